@@ -1,0 +1,31 @@
+/* Corrie: large sparse systems of equations, linear and non-linear, on the GPU. Include this header alone.
+ *
+ * The contract of every call
+ *
+ * Errors.    A call returns a corrie_status. After anything but CORRIE_OK, corrie_context_message() names the cause and
+ *            the place, and the context and its objects are still usable. The library never prints, exits, aborts or
+ *            installs a signal handler.
+ * Lifetimes. Objects are destroyed before their context. Every destroy function accepts NULL.
+ * Threads.   One thread at a time uses a context and its objects. Contexts are independent.
+ * Copies.    Arrays and text are copied; nothing is borrowed past the call unless its comment says so. A host array may
+ *            be reused when the call returns, a device array when the context's stream has reached that point.
+ * Streams.   All GPU work is ordered on the context's stream, and no call waits for the whole device. A call waits for
+ *            that stream only if it returns something to the host (a number, a report, a host array) or must check
+ *            device data; its comment then says "Blocks". Callbacks are given the stream. The calling thread's current
+ *            CUDA device is restored on return.
+ * Bits.      The same input gives the same bits on the same device and build, at any thread count.
+ * Structs.   Options and reports begin with their own size and only ever grow at the end. Fill options with their
+ *            initialiser, and set a report's `size` before the call. NULL means default options, or no report.
+ */
+#ifndef CORRIE_CORRIE_H
+#define CORRIE_CORRIE_H
+
+#include "corrie/array.h"
+#include "corrie/context.h"
+#include "corrie/fit.h"
+#include "corrie/model.h"
+#include "corrie/options.h"
+#include "corrie/problem.h"
+#include "corrie/status.h"
+
+#endif

@@ -1,0 +1,69 @@
+/* Minimising a problem's cost. docs/fitting.md gives the methods and the stopping rule. */
+#ifndef CORRIE_FIT_H
+#define CORRIE_FIT_H
+
+#include "corrie/problem.h"
+
+typedef enum corrie_fit_method {
+    CORRIE_FIT_LM = 0 /* Levenberg-Marquardt */
+} corrie_fit_method;
+
+/* How a step's linear system is solved, after a table has been eliminated if one can be. */
+typedef enum corrie_linear_solver {
+    CORRIE_LINEAR_AUTO = 0,
+    CORRIE_LINEAR_DENSE_CHOLESKY = 1,
+    CORRIE_LINEAR_PCG = 2, /* conjugate gradients with a block-Jacobi preconditioner; the matrix is never formed */
+    CORRIE_LINEAR_SPARSE_CHOLESKY = 3
+} corrie_linear_solver;
+
+/* One trial step; iteration 0 is the start. Only the library makes these, and they may grow. */
+typedef struct corrie_fit_iteration {
+    int64_t iteration;
+    double cost;    /* the lowest so far */
+    double seconds; /* since the call began, compiling left out */
+    double damping;
+    double gain_ratio; /* the actual fall in cost over the predicted one */
+    int64_t linear_iterations;
+    corrie_linear_solver linear_solver;
+    int32_t accepted;
+} corrie_fit_iteration;
+
+typedef struct corrie_fit_options {
+    uint64_t size;
+    corrie_fit_method method;
+    corrie_linear_solver linear_solver;
+    int64_t max_iterations; /* trial steps */
+    double tolerance;       /* on the relative fall in cost; CORRIE_AUTO chooses by size and precision */
+    int64_t max_linear_iterations;
+    int32_t eliminate; /* whether to take the Schur complement of a table, where one allows it */
+    int32_t reserved;  /* 0 */
+
+    /* Called on the calling thread at the start and after each trial step. Return non-zero to cancel. It may read the
+     * problem's variables, but not change the problem. */
+    int (*progress)(void *progress_data, const corrie_fit_iteration *iteration, void *stream);
+    void *progress_data;
+} corrie_fit_options;
+
+CORRIE_API void corrie_fit_options_init(corrie_fit_options *options, size_t size);
+CORRIE_API const corrie_option_table *corrie_fit_option_table(void);
+
+/* The strings are valid until the problem is next changed, fitted or destroyed. */
+typedef struct corrie_fit_report {
+    uint64_t size;
+    corrie_fit_method method;
+    corrie_linear_solver linear_solver; /* of the last step */
+    const char *linear_solver_reason;
+    const char *eliminated_table; /* or NULL */
+    const char *stop_reason;      /* the test that ended the fit */
+    int64_t iterations;
+    int64_t linear_iterations;
+    double initial_cost, final_cost;
+    double compile_seconds, setup_seconds, solve_seconds;
+} corrie_fit_report;
+
+/* Moves the problem's variables to a minimum of its cost. CORRIE_OK means converged. Whatever the status, the variables
+ * hold the best values found. Blocks. */
+CORRIE_API corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *options,
+                                    corrie_fit_report *report);
+
+#endif
