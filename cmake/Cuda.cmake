@@ -40,6 +40,8 @@ enable_language(CUDA)
 find_package(CUDAToolkit 12.8 REQUIRED)
 set(CORRIE_WITH_CUDA ON)
 target_link_libraries(corrie_cuda_runtime INTERFACE CUDA::cudart_static stdc++)
+set_source_files_properties(src/core/libraries.c PROPERTIES COMPILE_DEFINITIONS
+  "CORRIE_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR};CORRIE_TOOLKIT_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\"")
 message(STATUS "Corrie: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 function(corrie_add_cuda_sources target)

@@ -1,0 +1,80 @@
+#include "core/libraries.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A build with a toolkit takes only libraries of that major version: others may not suit the driver that it needs. */
+#ifdef CORRIE_TOOLKIT_MAJOR
+static const int majors[] = {CORRIE_TOOLKIT_MAJOR};
+#else
+static const int majors[] = {13, 12};
+#define CORRIE_TOOLKIT_LIBRARIES NULL
+#endif
+
+static const char *const stems[] = {[CORRIE_LIBRARY_NVRTC] = "nvrtc", [CORRIE_LIBRARY_CUBLAS] = "cublas"};
+
+static void *open_under(const char *root, const char *folder, const char *soname) {
+    char path[PATH_MAX];
+    if (!root || !*root || snprintf(path, sizeof path, "%s%s/%s", root, folder, soname) >= (int)sizeof path)
+        return NULL;
+    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
+static void *open_in_toolkits(const char *soname) {
+    const char *const roots[] = {secure_getenv("CUDA_PATH"), secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
+    for (int k = 0; k < CORRIE_COUNT_OF(roots); k++) {
+        void *handle = open_under(roots[k], "/lib64", soname);
+        if (!handle)
+            handle = open_under(roots[k], "/lib", soname);
+        if (handle)
+            return handle;
+    }
+    return open_under(CORRIE_TOOLKIT_LIBRARIES, "", soname);
+}
+
+static void *open_library(corrie_context *context, const char *stem) {
+    char reason[256] = "";
+    for (int k = 0; k < CORRIE_COUNT_OF(majors); k++) {
+        char soname[64];
+        (void)snprintf(soname, sizeof soname, "lib%s.so.%d", stem, majors[k]);
+        void *handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+        if (!handle && k == 0)
+            (void)snprintf(reason, sizeof reason, "%s", dlerror());
+        if (!handle)
+            handle = open_in_toolkits(soname);
+        if (handle)
+            return handle;
+    }
+    corrie_set_message(context,
+                       "cannot open lib%s (%s): install the CUDA %d toolkit, and if it is not in /usr/local/cuda, name "
+                       "its folder in CUDA_PATH",
+                       stem, reason, majors[0]);
+    return NULL;
+}
+
+corrie_status corrie_library_functions(corrie_context *context, corrie_library library, int count,
+                                       const char *const *names, void *functions) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static void *handles[CORRIE_COUNT_OF(stems)];
+
+    pthread_mutex_lock(&lock);
+    if (!handles[library])
+        handles[library] = open_library(context, stems[library]);
+    void *handle = handles[library];
+    pthread_mutex_unlock(&lock);
+    if (!handle)
+        return CORRIE_NO_DEVICE;
+
+    for (int k = 0; k < count; k++) {
+        void *address = dlsym(handle, names[k]);
+        if (!address)
+            return CORRIE_FAIL(context, CORRIE_NO_DEVICE, "lib%s lacks %s: install a newer CUDA toolkit",
+                               stems[library], names[k]);
+        memcpy((char *)functions + (size_t)k * sizeof address, (const void *)&address, sizeof address);
+    }
+    return CORRIE_OK;
+}
