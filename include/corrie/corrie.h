@@ -22,7 +22,9 @@
 
 #include "corrie/array.h"
 #include "corrie/context.h"
+#include "corrie/files.h"
 #include "corrie/fit.h"
+#include "corrie/generate.h"
 #include "corrie/model.h"
 #include "corrie/options.h"
 #include "corrie/problem.h"
