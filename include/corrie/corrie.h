@@ -27,6 +27,7 @@
 #include "corrie/generate.h"
 #include "corrie/model.h"
 #include "corrie/options.h"
+#include "corrie/ordering.h"
 #include "corrie/problem.h"
 #include "corrie/status.h"
 
