@@ -25,6 +25,7 @@
 #include "corrie/files.h"
 #include "corrie/fit.h"
 #include "corrie/generate.h"
+#include "corrie/matrix.h"
 #include "corrie/model.h"
 #include "corrie/options.h"
 #include "corrie/ordering.h"

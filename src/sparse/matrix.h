@@ -1,0 +1,50 @@
+/* What the rest of the library may ask of a matrix. However it is stored, it is seen here whole: both triangles, with
+ * repeats summed and the columns of each row in rising order. Call these between corrie_enter() and corrie_leave(). */
+#ifndef CORRIE_SPARSE_MATRIX_H
+#define CORRIE_SPARSE_MATRIX_H
+
+#include "core/memory.h"
+#include "core/operator.h"
+#include "corrie/matrix.h"
+
+CORRIE_BEGIN_C
+
+/* The fields that others may read. */
+typedef struct corrie_matrix_facts {
+    corrie_context *context;
+    int64_t rows, cols, nonzeros;
+    int64_t index_base; /* add it to every row or column in a message */
+    corrie_precision precision;
+    bool has_entries; /* false for callbacks: only the products then work, and the rest is CORRIE_UNSUPPORTED */
+    bool streamed;    /* part of it lives on the host */
+    int64_t version;  /* rises with each change of values */
+} corrie_matrix_facts;
+
+const corrie_matrix_facts *corrie_matrix_facts_of(const corrie_matrix *matrix);
+
+/* Row i has the columns from columns[offsets[i]] up to columns[offsets[i + 1]]. Both count from 0. */
+typedef struct corrie_csr_pattern {
+    int64_t *offsets;
+    int32_t *columns;
+} corrie_csr_pattern;
+
+/* The pattern, in the arena's host memory. Waits. */
+corrie_status corrie_matrix_host_pattern(corrie_matrix *matrix, corrie_arena *arena, corrie_csr_pattern *pattern);
+
+/* Writes the present values in the pattern's order, and the matrix's precision, to back-end memory. With full storage
+ * it is one pass, and does not wait. */
+corrie_status corrie_matrix_copy_values(corrie_matrix *matrix, void *values);
+
+/* CORRIE_INVALID_DATA, naming an entry, unless A is square and equals A' to within rounding. A missing entry counts as
+ * zero, so the pattern itself need not be symmetric. The answer is kept until the values change. Waits. */
+corrie_status corrie_matrix_check_symmetric(corrie_matrix *matrix);
+
+/* It stays valid for the matrix's life, across changes of values. */
+corrie_operator corrie_matrix_operator(corrie_matrix *matrix);
+
+/* y = alpha A x + beta y, on plain vectors of the matrix's precision in back-end memory. */
+corrie_status corrie_matrix_product(corrie_matrix *matrix, double alpha, const void *x, double beta, void *y);
+
+CORRIE_END_C
+
+#endif
