@@ -1,0 +1,10 @@
+# Each NAME.c is a whole program on the public header and the shared library. It checks its own answer, so it is a test.
+file(GLOB example_sources CONFIGURE_DEPENDS *.c)
+foreach(path ${example_sources})
+  get_filename_component(name ${path} NAME_WE)
+  add_executable(example_${name} ${path})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(example_${name} PRIVATE corrie m)
+  add_test(NAME example_${name} COMMAND example_${name})
+  set_tests_properties(example_${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+endforeach()
