@@ -1,0 +1,59 @@
+/* Sparse Cholesky factorisation, P (A + shift I) P' = L L', of a matrix of dense blocks.
+ *
+ *     corrie_cholesky_create(context, &pattern, &settings, &cholesky);   orders; takes no back-end memory
+ *     ... look at corrie_cholesky_predict(), and perhaps choose another method ...
+ *     corrie_cholesky_prepare(cholesky);                                 plans, and takes all the memory
+ *     corrie_cholesky_factor(cholesky, values, failed_column);           as often as the values change
+ *     corrie_cholesky_solve(cholesky, 1, b, x);
+ *
+ * Call these between corrie_enter() and corrie_leave(). */
+#ifndef CORRIE_DIRECT_CHOLESKY_H
+#define CORRIE_DIRECT_CHOLESKY_H
+
+#include "ordering/ordering.h"
+
+CORRIE_BEGIN_C
+
+typedef struct corrie_cholesky corrie_cholesky;
+
+/* All zero asks for double precision, the automatic ordering and plain pivots. */
+typedef struct corrie_cholesky_settings {
+    corrie_precision precision; /* of the values and the vectors */
+    bool single_factor;         /* hold L in single precision, whatever `precision` is */
+    corrie_ordering ordering;
+    const int32_t *given; /* for CORRIE_ORDERING_GIVEN: the nodes in their order of elimination */
+    double shift;
+    double pivot_floor, pivot_replacement; /* if the floor is positive, a pivot below it is replaced */
+} corrie_cholesky_settings;
+
+/* A forecast from the pattern and the kind of device, never from a clock. */
+typedef struct corrie_cholesky_cost {
+    corrie_ordering ordering; /* the one taken */
+    int64_t factor_nonzeros;  /* of L, without padding */
+    double factor_flops;
+    int64_t bytes; /* of back-end memory: an estimate before corrie_cholesky_prepare(), and then the plan's figure */
+    double prepare_seconds, factor_seconds, solve_seconds;
+} corrie_cholesky_cost;
+
+/* The pattern must list every diagonal block. Its arrays are borrowed until corrie_cholesky_prepare() returns. On
+ * failure *cholesky is NULL. */
+corrie_status corrie_cholesky_create(corrie_context *context, const corrie_pattern *pattern,
+                                     const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
+void corrie_cholesky_destroy(corrie_cholesky *cholesky);
+
+corrie_cholesky_cost corrie_cholesky_predict(const corrie_cholesky *cholesky);
+
+/* Call it once. CORRIE_OUT_OF_MEMORY says how much is needed, before any is taken. Does not wait. */
+corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky);
+
+/* Queues the factorisation. `values`, in back-end memory, holds the pattern's blocks one after another, each whole and
+ * row after row; what lies above the matrix's diagonal is not read. *failed_column, in back-end memory, becomes -1, or
+ * the matrix's scalar column (from 0) of the first pivot that is not positive; solutions are then meaningless. */
+corrie_status corrie_cholesky_factor(corrie_cholesky *cholesky, const void *values, int32_t *failed_column);
+
+/* Queues x = inverse(A) b for `count` columns in back-end memory, one after another. x may be b. */
+corrie_status corrie_cholesky_solve(corrie_cholesky *cholesky, int64_t count, const void *b, void *x);
+
+CORRIE_END_C
+
+#endif
