@@ -29,7 +29,7 @@ static inline int corrie_bits_below(int64_t limit) {
     return limit <= 2 ? 1 : 64 - __builtin_clzll((unsigned long long)limit - 1);
 }
 
-/* What each back end supplies; `values` is never NULL here. */
+/* What each back end supplies. */
 typedef struct corrie_sort_steps {
     corrie_status (*sort_pairs)(corrie_arena *scratch, const corrie_sort *sort);
     corrie_status (*exclusive_scan)(corrie_arena *scratch, corrie_type type, void *values, int64_t count);

@@ -50,7 +50,7 @@ uint64_t test_random(uint64_t *seed);
 double test_uniform(uint64_t *seed, double low, double high);
 double test_normal(uint64_t *seed);
 
-/* Runs `job` in contexts like `context` whose first allocation fails, then the second, and so on until it succeeds. The
+/* Runs `job` in a context like `context` with its first allocation failing, then its second, and so on to its last. The
  * job must return CORRIE_OUT_OF_MEMORY or CORRIE_OK, having freed all that it made. */
 void test_fail_each_allocation(const corrie_context *context, corrie_status (*job)(corrie_context *context));
 
