@@ -1,0 +1,23 @@
+/* Triplets that the library owns, and the readers that make them. A reader may leave *triplets set when it fails. */
+#ifndef CORRIE_IO_TRIPLETS_H
+#define CORRIE_IO_TRIPLETS_H
+
+#include "io/file.h"
+
+/* Makes `count` entries, not cleared. With a symmetry, there is room for as many again. */
+corrie_status corrie_triplets_create(corrie_context *context, int64_t rows, int64_t cols, int64_t count,
+                                     corrie_file_symmetry symmetry, corrie_triplets **triplets);
+corrie_arena *corrie_triplets_arena(corrie_triplets *triplets);
+void corrie_triplets_set_count(corrie_triplets *triplets, int64_t count);
+
+/* Where a reader found an entry. */
+typedef const char *corrie_locator(const void *reader, int64_t entry);
+
+/* Turns the entries that a symmetric or skew-symmetric file stores into those of the whole matrix. */
+corrie_status corrie_complete_triangles(const corrie_file *file, corrie_triplets *triplets, corrie_locator *locate,
+                                        const void *reader);
+
+corrie_status corrie_read_matrix_market(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);
+corrie_status corrie_read_harwell_boeing(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);
+
+#endif

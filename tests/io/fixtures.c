@@ -1,0 +1,98 @@
+#include "io/fixtures.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base.h"
+
+static char folder[1024];
+
+void make_scratch(void) {
+    const char *parent = getenv("TMPDIR");
+    snprintf(folder, sizeof folder, "%s/corrie-test-XXXXXX", parent ? parent : "/tmp");
+    assert_non_null(mkdtemp(folder));
+}
+
+const char *scratch_path(const char *name) {
+    static char paths[4][2048];
+    static int next;
+    char *path = paths[next++ % 4];
+    snprintf(path, sizeof paths[0], "%s/%s", folder, name);
+    return path;
+}
+
+void remove_scratch(int expected_files) {
+    DIR *listing = opendir(folder);
+    int files = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing)) != NULL;)
+        files += unlink(scratch_path(entry->d_name)) == 0;
+    if (listing)
+        closedir(listing);
+    assert_int_equal(rmdir(folder), 0);
+    assert_int_equal(files, expected_files);
+}
+
+void save_bytes(const char *path, const void *bytes, size_t size) {
+    FILE *stream = fopen(path, "wb");
+    assert_non_null(stream);
+    assert_int_equal(fwrite(bytes, 1, size, stream), size);
+    assert_int_equal(fclose(stream), 0);
+}
+
+char *load_bytes(const char *path, size_t *size) {
+    FILE *stream = fopen(path, "rb");
+    assert_non_null(stream);
+    assert_int_equal(fseek(stream, 0, SEEK_END), 0);
+    *size = (size_t)ftell(stream);
+    assert_int_equal(fseek(stream, 0, SEEK_SET), 0);
+    char *bytes = calloc(*size + 1, 1);
+    assert_int_equal(fread(bytes, 1, *size, stream), *size);
+    assert_int_equal(fclose(stream), 0);
+    return bytes;
+}
+
+corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t size, corrie_bundle **bundle) {
+    corrie_file *file;
+    *bundle = NULL;
+    CORRIE_TRY(corrie_file_open_memory(context, "in", bytes, size, NULL, &file));
+    const corrie_status status = corrie_file_read_bundle(file, bundle);
+    corrie_file_destroy(file);
+    return status;
+}
+
+corrie_bundle *load_bundle(corrie_context *context, const char *path) {
+    corrie_file *file;
+    corrie_bundle *bundle;
+    assert_ok(context, corrie_file_open(context, path, NULL, &file));
+    assert_int_equal(corrie_file_get_format(file), CORRIE_FORMAT_BAL);
+    assert_ok(context, corrie_file_read_bundle(file, &bundle));
+    corrie_file_destroy(file);
+    return bundle;
+}
+
+corrie_context *context_with_threads(int threads) {
+    corrie_context_options options;
+    corrie_context_options_init(&options, sizeof options);
+    options.backend = CORRIE_BACKEND_CPU;
+    options.threads = threads;
+    corrie_context *context;
+    assert_int_equal(corrie_context_create(&options, &context), CORRIE_OK);
+    return context;
+}
+
+void assert_same_array(const corrie_array *a, const corrie_array *b) {
+    assert_int_equal(a->type, b->type);
+    assert_int_equal(a->rows, b->rows);
+    assert_int_equal(a->cols, b->cols);
+    assert_true(memcmp(a->data, b->data, (size_t)(a->rows * a->cols) * corrie_type_size(a->type)) == 0);
+}
+
+void assert_same_bundle(const corrie_bundle *a, const corrie_bundle *b) {
+    assert_same_array(&a->cameras, &b->cameras);
+    assert_same_array(&a->points, &b->points);
+    for (int k = 0; k < 3; k++)
+        assert_same_array(&a->observations[k], &b->observations[k]);
+}

@@ -1,0 +1,32 @@
+/* What the tests of files share. */
+#ifndef CORRIE_TESTS_IO_FIXTURES_H
+#define CORRIE_TESTS_IO_FIXTURES_H
+
+#include "support/support.h"
+
+/* An empty folder for one test, as its set-up and tear-down would make: remove_scratch() checks how many files it held.
+ */
+void make_scratch(void);
+void remove_scratch(int expected_files);
+
+/* A path in that folder. The last four stay valid. */
+const char *scratch_path(const char *name);
+
+void save_bytes(const char *path, const void *bytes, size_t size);
+
+/* A whole file with a NUL after it, to be freed. */
+char *load_bytes(const char *path, size_t *size);
+
+/* Each reads `size` bytes as the file "in". */
+corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t size, corrie_bundle **bundle);
+
+corrie_bundle *load_bundle(corrie_context *context, const char *path);
+
+/* A CPU context with this many threads. */
+corrie_context *context_with_threads(int threads);
+
+/* Two arrays that the library made hold the same bits. */
+void assert_same_array(const corrie_array *a, const corrie_array *b);
+void assert_same_bundle(const corrie_bundle *a, const corrie_bundle *b);
+
+#endif
