@@ -30,6 +30,7 @@
 #include "corrie/options.h"
 #include "corrie/ordering.h"
 #include "corrie/problem.h"
+#include "corrie/solver.h"
 #include "corrie/status.h"
 
 #endif

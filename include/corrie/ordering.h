@@ -6,17 +6,17 @@
 
 struct corrie_matrix;
 
-typedef enum corrie_ordering {
+typedef enum corrie_ordering_method {
     CORRIE_ORDERING_AUTO = 0, /* minimum degree or dissection, by size and predicted work */
     CORRIE_ORDERING_MINIMUM_DEGREE = 1,
     CORRIE_ORDERING_DISSECTION = 2,
     CORRIE_ORDERING_NATURAL = 3, /* the rows as they stand */
     CORRIE_ORDERING_GIVEN = 4    /* the caller's permutation */
-} corrie_ordering;
+} corrie_ordering_method;
 
 typedef struct corrie_ordering_options {
     uint64_t size;
-    corrie_ordering ordering;
+    corrie_ordering_method ordering;
     int32_t index_base; /* of the permutation: 0 or 1 */
 } corrie_ordering_options;
 

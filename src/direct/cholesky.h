@@ -20,7 +20,7 @@ typedef struct corrie_cholesky corrie_cholesky;
 typedef struct corrie_cholesky_settings {
     corrie_precision precision; /* of the values and the vectors */
     bool single_factor;         /* hold L in single precision, whatever `precision` is */
-    corrie_ordering ordering;
+    corrie_ordering_method ordering;
     const int32_t *given; /* for CORRIE_ORDERING_GIVEN: the nodes in their order of elimination */
     double shift;
     double pivot_floor, pivot_replacement; /* if the floor is positive, a pivot below it is replaced */
@@ -28,7 +28,7 @@ typedef struct corrie_cholesky_settings {
 
 /* A forecast from the pattern and the kind of device, never from a clock. */
 typedef struct corrie_cholesky_cost {
-    corrie_ordering ordering; /* the one taken */
+    corrie_ordering_method ordering; /* the one taken */
     int64_t factor_nonzeros;  /* of L, without padding */
     double factor_flops;
     int64_t bytes; /* of back-end memory: an estimate before corrie_cholesky_prepare(), and then the plan's figure */

@@ -25,7 +25,7 @@ typedef struct corrie_amalgamation {
 /* All arrays are in host memory. */
 typedef struct corrie_symbolic {
     corrie_arena arena;
-    corrie_ordering ordering;
+    corrie_ordering_method ordering;
     int32_t columns, supernodes, levels;
     int32_t largest_front;
     int64_t factor_nonzeros; /* of L, with its diagonal and without the zeros that amalgamation adds */

@@ -30,11 +30,11 @@ typedef struct corrie_graph {
  * eliminates one vertex, and steps are numbered in a postorder of the tree. */
 typedef struct corrie_elimination {
     corrie_arena arena;
-    corrie_ordering ordering; /* the one taken: never AUTO */
-    int32_t columns;          /* the sum of the nodes' sizes */
-    int64_t factor_nonzeros;  /* of L, with its diagonal */
-    double factor_flops;      /* the sum of the squares of L's column counts */
-    int64_t tree_height;      /* the most columns on a path from a leaf to a root */
+    corrie_ordering_method ordering; /* the one taken: never AUTO */
+    int32_t columns;                 /* the sum of the nodes' sizes */
+    int64_t factor_nonzeros;         /* of L, with its diagonal */
+    double factor_flops;             /* the sum of the squares of L's column counts */
+    int64_t tree_height;             /* the most columns on a path from a leaf to a root */
 
     corrie_graph graph;
     int32_t *member_offsets; /* vertex v is columns members[member_offsets[v] .. member_offsets[v + 1]) of the matrix */
@@ -45,14 +45,25 @@ typedef struct corrie_elimination {
     int32_t *below;  /* the rows of L under each step's diagonal block */
 } corrie_elimination;
 
-/* The names of the corrie_ordering values, then NULL: the `choices` of an option. */
+/* The entries of `width` dense columns of L that have `below` rows under their diagonal block. */
+static inline int64_t corrie_trapezoid_entries(int64_t width, int64_t below) {
+    return width * (width + 1) / 2 + width * below;
+}
+
+/* The sum of the squares of those columns' counts. */
+static inline double corrie_trapezoid_flops(double width, double below) {
+    return width * (below * (below + width + 1) + (width + 1) * (2 * width + 1) * (1.0 / 6));
+}
+
+/* The names of the corrie_ordering_method values, then NULL: the `choices` of an option. */
 extern const char *const corrie_ordering_names[];
 
 /* `given` is read only for CORRIE_ORDERING_GIVEN: given[k] is the k-th node to eliminate, from 0. One that is not a
  * permutation is CORRIE_INVALID_DATA, with the position. Independent steps may be swapped, which changes no fill. The
  * pattern is not needed afterwards. Release *elimination whether or not this succeeds. */
-corrie_status corrie_elimination_find(corrie_context *context, const corrie_pattern *pattern, corrie_ordering ordering,
-                                      const int32_t *given, corrie_elimination *elimination);
+corrie_status corrie_elimination_find(corrie_context *context, const corrie_pattern *pattern,
+                                      corrie_ordering_method ordering, const int32_t *given,
+                                      corrie_elimination *elimination);
 
 /* Accepts one that is all zero. */
 void corrie_elimination_release(corrie_elimination *elimination);

@@ -1,0 +1,11 @@
+/* Nested dissection. */
+#ifndef CORRIE_ORDERING_DISSECTION_H
+#define CORRIE_ORDERING_DISSECTION_H
+
+#include "ordering/minimum_degree.h"
+
+/* Reorders the piece's part of `order`, and spoils that of `position`. It makes OpenMP tasks, and waits for them: call
+ * it from one thread of a parallel region. */
+corrie_status corrie_dissect(corrie_context *context, const corrie_piece *piece);
+
+#endif

@@ -1,0 +1,37 @@
+/* From a pattern to the graph that is ordered, and from an order to its tree. */
+#ifndef CORRIE_ORDERING_GRAPH_H
+#define CORRIE_ORDERING_GRAPH_H
+
+#include "ordering/ordering.h"
+
+/* The threads for a loop over about `work` vertices and edges. It is one or all: OpenMP ends the threads that a smaller
+ * team leaves out, and would have to start them again. */
+static inline int corrie_graph_team(const corrie_context *context, int64_t work) {
+    return work < 30000 ? 1 : context->threads;
+}
+
+static inline int64_t corrie_graph_size(const corrie_graph *graph) {
+    return graph->vertices + graph->offsets[graph->vertices];
+}
+
+static inline int32_t corrie_graph_degree(const corrie_graph *graph, int32_t v) {
+    return (int32_t)(graph->offsets[v + 1] - graph->offsets[v]);
+}
+
+/* Where share `index` of `shares` nearly equal ones begins. */
+static inline int32_t corrie_share_start(int32_t count, int index, int shares) {
+    return (int32_t)((int64_t)count * index / shares);
+}
+
+/* Vertex v is node v, and its neighbours rise. */
+corrie_status corrie_graph_from_pattern(corrie_arena *arena, const corrie_pattern *pattern, corrie_graph *graph);
+
+/* Fills the graph and the members of `elimination`. With `merge_twins`, adjacent nodes whose other neighbours are the
+ * same become one vertex, if there are enough of them to repay it. */
+corrie_status corrie_elimination_set_graph(corrie_elimination *elimination, const corrie_pattern *pattern,
+                                           bool merge_twins);
+
+/* Given the graph and `order`, renumbers the steps in postorder and fills `parent`, `below` and the predictions. */
+corrie_status corrie_elimination_set_tree(corrie_elimination *elimination);
+
+#endif

@@ -1,0 +1,84 @@
+/* The parts of a multilevel search for a vertex separator (Hendrickson and Rothberg, SIAM J. Sci. Comput. 20, 1998):
+ * contract the graph again and again, cut the smallest one, and improve the cut on the way back.
+ *
+ * Loops over a large graph are split into "chunks", which run as OpenMP tasks. How many there are depends on the graph
+ * alone, so the result does not depend on the threads. */
+#ifndef CORRIE_ORDERING_MULTILEVEL_H
+#define CORRIE_ORDERING_MULTILEVEL_H
+
+#include "ordering/bucket_queue.h"
+#include "ordering/minimum_degree.h"
+
+enum {
+    CORRIE_MAX_CHUNKS = 32
+};
+
+typedef struct corrie_level_vertex {
+    int64_t start; /* of its edges; there may be gaps between vertices */
+    int32_t degree, weight;
+} corrie_level_vertex;
+
+/* One graph of the hierarchy. */
+typedef struct corrie_level {
+    int32_t count;
+    int32_t weight; /* of all its vertices */
+    int64_t edges;  /* counted at both ends */
+    int max_chunks; /* its fair share of the threads */
+    corrie_level_vertex *vertices;
+    int32_t *neighbours;
+    float *strengths; /* beside the neighbours: how many edges each stands for; NULL if one */
+} corrie_level;
+
+static inline int corrie_chunk_count(int64_t work, int max_chunks) {
+    return (int)corrie_max(1, corrie_min(max_chunks, work / 12000));
+}
+
+/* A coarser graph, and the vertices of the finer one that each of its own stands for. */
+typedef struct corrie_contraction {
+    corrie_level coarse;
+    int32_t *coarse_of;    /* by fine vertex */
+    int32_t *first_member; /* by coarse vertex */
+    int32_t *next_member;  /* by fine vertex; -1 ends a list */
+} corrie_contraction;
+
+/* The graph of a piece, without its halo. Vertex i is order[begin + i]. */
+corrie_status corrie_level_extract(const corrie_piece *piece, int max_chunks, corrie_scratch *scratch,
+                                   corrie_level *level);
+
+/* Merges neighbours into vertices no heavier than `max_weight`. Each `variant` gives another contraction. */
+corrie_status corrie_level_contract(const corrie_level *fine, int32_t max_weight, uint32_t variant,
+                                    corrie_scratch *scratch, corrie_contraction *contraction);
+
+enum {
+    CORRIE_SEPARATOR = 2 /* the other sides are 0 and 1 */
+};
+
+/* No edge joins side 0 to side 1. */
+typedef struct corrie_cut {
+    uint8_t *side;
+    int32_t *separator; /* its vertices; there is room for all the graph's */
+    int32_t separator_count;
+    int32_t weights[3];
+} corrie_cut;
+
+/* The lower the better. It is infinite for a cut that is too lopsided to use. */
+float corrie_cut_cost(const int32_t weights[3]);
+
+/* Room to improve cuts of graphs up to some size. */
+typedef struct corrie_refiner {
+    corrie_bucket_link *links;
+    int32_t *losses, *moves;
+} corrie_refiner;
+
+corrie_status corrie_refiner_init(corrie_refiner *refiner, int32_t vertices, corrie_scratch *scratch);
+
+/* Moves the separator while that lowers the cost. */
+void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner, corrie_cut *cut);
+
+/* Grows side 0 greedily from one vertex, and keeps the best cut on the way. */
+void corrie_cut_grow(const corrie_level *level, const corrie_refiner *refiner, int32_t seed, corrie_cut *cut);
+
+/* A good cut, the best of `trials` searches, in memory from `scratch`. Its cost is infinite if none was found. */
+corrie_status corrie_cut_find(const corrie_level *level, int trials, corrie_scratch *scratch, corrie_cut *cut);
+
+#endif

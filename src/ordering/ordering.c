@@ -1,0 +1,106 @@
+/* Chooses an ordering, runs it, and predicts the factor. */
+#include "ordering/dissection.h"
+
+#include <math.h>
+
+const char *const corrie_ordering_names[] = {"auto", "minimum-degree", "dissection", "natural", "given", NULL};
+
+static corrie_status count_columns(corrie_context *context, const corrie_pattern *pattern, int32_t *columns) {
+    int64_t total = pattern->sizes ? 0 : pattern->nodes;
+    for (int32_t v = 0; pattern->sizes && v < pattern->nodes; v++)
+        total += pattern->sizes[v];
+    if (total > INT32_MAX)
+        return CORRIE_FAIL(context, CORRIE_TOO_LARGE, "the matrix has %lld columns; at most %d can be ordered",
+                           (long long)total, INT32_MAX);
+    *columns = (int32_t)total;
+    return CORRIE_OK;
+}
+
+/* Copies the caller's order, or makes the natural one. */
+static corrie_status take_order(corrie_elimination *elimination, const int32_t *given) {
+    const int32_t n = elimination->graph.vertices;
+    int32_t *step_of = elimination->parent;
+    for (int32_t k = 0; k < n; k++) {
+        elimination->order[k] = given ? given[k] : k;
+        step_of[k] = -1;
+    }
+    for (int32_t k = 0; given && k < n; k++) {
+        if (given[k] < 0 || given[k] >= n)
+            return CORRIE_FAIL(elimination->arena.context, CORRIE_INVALID_DATA,
+                               "the permutation's element at offset %d is out of range", k);
+        if (step_of[given[k]] >= 0)
+            return CORRIE_FAIL(elimination->arena.context, CORRIE_INVALID_DATA,
+                               "the permutation's elements at offsets %d and %d are the same", step_of[given[k]], k);
+        step_of[given[k]] = k;
+    }
+    return CORRIE_OK;
+}
+
+/* Puts last the vertices that touch most of the graph, or far more of it than others do. They would end up there
+ * anyway, and would slow every step before. The piece of the rest borrows `parent` for its positions. */
+static corrie_piece set_dense_aside(corrie_elimination *elimination) {
+    const corrie_graph *graph = &elimination->graph;
+    const int32_t n = graph->vertices;
+    const double mean = (double)graph->offsets[n] / fmax(n, 1);
+    const int32_t limit = (int32_t)fmax(32, fmin(0.75 * n, fmax(10 * sqrt(n), 5 * mean)));
+    corrie_piece piece = {graph, elimination->order, elimination->parent, 0, 0, 0};
+    for (int32_t v = 0, last = n; v < n; v++) {
+        const int32_t place = corrie_graph_degree(graph, v) > limit ? --last : piece.end++;
+        piece.order[place] = v;
+        piece.position[v] = place;
+    }
+    piece.horizon = piece.end;
+    return piece;
+}
+
+static corrie_status order_greedily(corrie_elimination *elimination, double patience) {
+    const corrie_piece piece = set_dense_aside(elimination);
+    corrie_scratch scratch = {.overflow = {.context = elimination->arena.context}};
+    const corrie_status status = corrie_minimum_degree(&piece, patience, &scratch);
+    corrie_scratch_release(&scratch);
+    return status;
+}
+
+static corrie_status order_by_dissection(corrie_elimination *elimination) {
+    corrie_context *context = elimination->arena.context;
+    const corrie_piece piece = set_dense_aside(elimination);
+    corrie_status status = CORRIE_OK;
+#pragma omp parallel num_threads(corrie_graph_team(context, 16 * corrie_graph_size(piece.graph)))
+#pragma omp master
+    status = corrie_dissect(context, &piece);
+    return status;
+}
+
+static corrie_status allocate_steps(corrie_elimination *elimination) {
+    const int32_t n = elimination->graph.vertices;
+    elimination->order = corrie_host_alloc(&elimination->arena, n, sizeof *elimination->order);
+    elimination->parent = corrie_host_alloc(&elimination->arena, n, sizeof *elimination->parent);
+    elimination->below = corrie_host_alloc(&elimination->arena, n, sizeof *elimination->below);
+    return elimination->arena.status;
+}
+
+corrie_status corrie_elimination_find(corrie_context *context, const corrie_pattern *pattern,
+                                      corrie_ordering_method ordering, const int32_t *given,
+                                      corrie_elimination *elimination) {
+    *elimination = (corrie_elimination){.arena = {.context = context}, .ordering = ordering};
+    if (ordering == CORRIE_ORDERING_GIVEN && !given)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "the ordering \"given\" needs a permutation");
+    const bool is_fixed = ordering == CORRIE_ORDERING_GIVEN || ordering == CORRIE_ORDERING_NATURAL;
+    CORRIE_TRY(count_columns(context, pattern, &elimination->columns));
+    CORRIE_TRY(corrie_elimination_set_graph(elimination, pattern, !is_fixed));
+    CORRIE_TRY(allocate_steps(elimination));
+    if (ordering == CORRIE_ORDERING_AUTO)
+        elimination->ordering =
+            elimination->graph.vertices <= 200 ? CORRIE_ORDERING_MINIMUM_DEGREE : CORRIE_ORDERING_DISSECTION;
+    if (is_fixed)
+        CORRIE_TRY(take_order(elimination, ordering == CORRIE_ORDERING_GIVEN ? given : NULL));
+    else if (elimination->ordering == CORRIE_ORDERING_MINIMUM_DEGREE)
+        CORRIE_TRY(order_greedily(elimination, 1000));
+    else
+        CORRIE_TRY(order_by_dissection(elimination));
+    return corrie_elimination_set_tree(elimination);
+}
+
+void corrie_elimination_release(corrie_elimination *elimination) {
+    corrie_arena_release(&elimination->arena);
+}
