@@ -42,6 +42,8 @@ set(CORRIE_WITH_CUDA ON)
 target_link_libraries(corrie_cuda_runtime INTERFACE CUDA::cudart_static stdc++)
 set_source_files_properties(src/core/libraries.c PROPERTIES COMPILE_DEFINITIONS
   "CORRIE_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR};CORRIE_TOOLKIT_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\"")
+set_source_files_properties(src/core/jit_compile.c PROPERTIES COMPILE_DEFINITIONS
+  "CORRIE_TOOLKIT_VERSION=\"${CUDAToolkit_VERSION}\"")
 message(STATUS "Corrie: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 function(corrie_add_cuda_sources target)

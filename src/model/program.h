@@ -16,10 +16,15 @@ typedef struct corrie_program {
     const int32_t *output_registers; /* input k is in register k */
     int instruction_count;
     const struct corrie_instruction *instructions;
+    int constant_count; /* their registers follow the inputs' */
+    const double *constants;
+    int operation_count; /* a measure of the work, in which a multiply-add counts twice */
 } corrie_program;
 
 /* The interpreter. `registers` holds register_count x CORRIE_BATCH reals, aligned to 64 bytes, a register after
- * another. Prepare them once; then, for each batch, fill every lane of the inputs, run, and read the outputs. */
+ * another. Prepare them once; then, for each batch, fill every lane of the inputs, run, and read the outputs. A run
+ * leaves the inputs as they are. Never write to an output: it may share a register with a constant or another output.
+ */
 void corrie_program_prepare(const corrie_program *program, corrie_precision precision, void *registers);
 void corrie_program_run(const corrie_program *program, corrie_precision precision, void *registers);
 

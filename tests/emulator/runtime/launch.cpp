@@ -131,6 +131,11 @@ void emulator::forget_kernel(const void *kernel) {
     shared_limits.erase(kernel);
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel) {
+    *attributes = {1024};
+    return kernel ? cudaSuccess : fail(cudaErrorInvalidDeviceFunction);
+}
+
 cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int value) {
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
         return cudaSuccess;

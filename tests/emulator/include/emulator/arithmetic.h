@@ -119,6 +119,12 @@ inline double rsqrt(double x) {
 inline void sincos(float x, float *sine, float *cosine) {
     __builtin_sincosf(x, sine, cosine);
 }
+inline void sincospi(double x, double *sine, double *cosine) {
+    __builtin_sincos(__builtin_remainder(x, 2) * 3.14159265358979323846, sine, cosine);
+}
+inline void sincospif(float x, float *sine, float *cosine) {
+    __builtin_sincosf((float)(__builtin_remainder(x, 2) * 3.14159265358979323846), sine, cosine);
+}
 
 /* CUDA's overloads exactly: a pair such as (int, long) is ambiguous there too. */
 #define EMULATOR_MIN_MAX(Result, A, B)                                                                                 \
