@@ -12,7 +12,6 @@ function(corrie_require library header package)
   target_link_libraries(corrie_dependencies INTERFACE ${CORRIE_${library}_LIBRARY})
 endfunction()
 
-corrie_require(openblas cblas.h libopenblas-dev)
 corrie_require(z zlib.h zlib1g-dev)
 corrie_require(bz2 bzlib.h libbz2-dev)
 

@@ -1,0 +1,308 @@
+/* The factorisation of a forest of fronts on the GPU: one persistent kernel, in which a block computes a tile. */
+#include "dense/fronts_cuda.cuh"
+#include "dense/tile.cuh"
+
+enum {
+    BLOCKS_PER_MULTIPROCESSOR = 4
+};
+
+/* Where a task's tile lies in its front. */
+struct tile_place {
+    int row, column; /* in tiles */
+    int top, left;   /* in entries */
+    int rows, columns, pivots;
+};
+
+static __device__ __forceinline__ tile_place place_of(const corrie_front &front, corrie_tile task) {
+    const int top = task.row * TILE, left = task.column * TILE;
+    return {task.row,
+            task.column,
+            top,
+            left,
+            corrie_tile_part(top, front.order, TILE),
+            corrie_tile_part(left, front.order, TILE),
+            corrie_tile_part(left, front.width, TILE)};
+}
+
+/* Waits until two counters are both at least `least`, and returns the smaller. It is a barrier. */
+static __device__ __forceinline__ int await_counters(const int32_t *one, const int32_t *other, int least) {
+    __shared__ int reached[2];
+    __syncthreads();
+    if (threadIdx.x < 2) {
+        int value;
+        while ((value = acquire_counter(threadIdx.x == 0 ? one : other)) < least)
+            __nanosleep(POLL_NANOSECONDS);
+        reached[threadIdx.x] = value;
+    }
+    __syncthreads();
+    return min(reached[0], reached[1]);
+}
+
+/* Starts copying the pivot columns of the tile whose first row is `top`. */
+template <typename Real>
+static __device__ __forceinline__ void start_panel_copy(Real *tile, const corrie_forest &forest,
+                                                        const corrie_front &front, const tile_place &place, int top) {
+    const Real *from = (const Real *)forest.store + front.panel;
+    if (place.pivots > 0)
+        from += corrie_packed_column(front.stride, forest.packing, place.left) + top;
+    start_block_copy<TILE>(tile, from, corrie_packed_stride(front.stride, forest.packing, place.left),
+                           corrie_tile_part(top, front.order, TILE), place.pivots);
+    end_copy_group();
+}
+
+/* The part of a child's update that falls in a tile. */
+struct child_part {
+    int64_t update, rows;
+    int below, top, bottom, left, right;
+};
+
+/* Warps take the part's columns in turn. All loads are in flight before the first is used. */
+template <typename Real>
+static __device__ __forceinline__ void add_child(Real *tile, const corrie_forest &forest, const child_part &part) {
+    constexpr int most = TILE / TILE_WARPS;
+    const int lane = threadIdx.x % CORRIE_WARP, first = part.left + threadIdx.x / CORRIE_WARP;
+    const int32_t *relative = forest.relative + part.rows;
+    const Real *update = (const Real *)forest.store + part.update;
+    const int upper = part.top + lane, lower = upper + CORRIE_WARP, own = first + lane * TILE_WARPS;
+    const int upper_place = upper < part.bottom ? relative[upper] % TILE : 0;
+    const int lower_place = lower < part.bottom ? relative[lower] % TILE : 0;
+    const int own_place = own < part.right ? relative[own] % TILE * PITCH<Real> : 0;
+    const int64_t own_start = corrie_packed_column(part.below, TILE, own);
+    Real values[most][2];
+#pragma unroll
+    for (int q = 0; q < most; q++) {
+        const int j = first + q * TILE_WARPS;
+        if (q % 4 == 0 && j >= part.right)
+            break;
+        const Real *column = update + __shfl_sync(CORRIE_ALL_LANES, own_start, q);
+        values[q][0] = j < part.right && upper >= j && upper < part.bottom ? __ldcg(column + upper) : 0;
+        values[q][1] = j < part.right && lower >= j && lower < part.bottom ? __ldcg(column + lower) : 0;
+    }
+    __syncthreads(); /* the child before has been added */
+#pragma unroll
+    for (int q = 0; q < most; q++) {
+        const int j = first + q * TILE_WARPS;
+        if (q % 4 == 0 && j >= part.right)
+            break;
+        Real *column = tile + __shfl_sync(CORRIE_ALL_LANES, own_place, q);
+        if (j < part.right && upper < part.bottom)
+            column[upper_place] += values[q][0];
+        if (j < part.right && lower < part.bottom)
+            column[lower_place] += values[q][1];
+    }
+}
+
+static __device__ __forceinline__ child_part find_part(const corrie_forest &forest, const corrie_front &front,
+                                                       const tile_place &place, int child) {
+    if (child >= front.children)
+        return {};
+    const corrie_child found = forest.children[front.first_child + child];
+    const int below = (int)found.below;
+    return {found.update,
+            found.rows,
+            below,
+            corrie_child_cut(forest.cuts, &front, TILE, child, below, place.row),
+            corrie_child_cut(forest.cuts, &front, TILE, child, below, place.row + 1),
+            corrie_child_cut(forest.cuts, &front, TILE, child, below, place.column),
+            corrie_child_cut(forest.cuts, &front, TILE, child, below, place.column + 1)};
+}
+
+static __device__ __forceinline__ child_part part_of_lane(const child_part &part, int lane) {
+    return {__shfl_sync(CORRIE_ALL_LANES, part.update, lane), __shfl_sync(CORRIE_ALL_LANES, part.rows, lane),
+            __shfl_sync(CORRIE_ALL_LANES, part.below, lane),  __shfl_sync(CORRIE_ALL_LANES, part.top, lane),
+            __shfl_sync(CORRIE_ALL_LANES, part.bottom, lane), __shfl_sync(CORRIE_ALL_LANES, part.left, lane),
+            __shfl_sync(CORRIE_ALL_LANES, part.right, lane)};
+}
+
+/* Leaves in shared memory the tile's entries of the matrix, plus the shift, plus the children's updates in order. */
+template <typename Real>
+static __device__ __forceinline__ void assemble(Real *tile, const corrie_forest &forest, const corrie_front &front,
+                                                const tile_place &place) {
+    start_panel_copy(tile, forest, front, place, place.top);
+    for (int first = 0; first < front.children; first += CORRIE_WARP) {
+        const child_part part = find_part(forest, front, place, first + threadIdx.x % CORRIE_WARP);
+        if (first == 0) {
+            const int32_t *arrived = forest.counters + front.counter;
+            await_counters(arrived, arrived, front.awaited);
+            await_copies<0>();
+        }
+        for (unsigned touching = __ballot_sync(CORRIE_ALL_LANES, part.top < part.bottom && part.left < part.right);
+             touching; touching &= touching - 1)
+            add_child(tile, forest, part_of_lane(part, __ffs((int)touching) - 1));
+    }
+    await_copies<0>();
+    __syncthreads();
+    if (forest.shift != 0 && place.row == place.column) {
+        if ((int)threadIdx.x < place.pivots)
+            tile[threadIdx.x * (PITCH<Real> + 1)] += (Real)forest.shift;
+        __syncthreads();
+    }
+}
+
+/* Subtracts the products of the panel's columns to the left of the tile, as they become ready. */
+template <typename Real>
+static __device__ __forceinline__ void subtract_earlier_columns(Real (&c)[STRIPS][4], Real *shared,
+                                                                const corrie_forest &forest, const corrie_front &front,
+                                                                const tile_place &place) {
+    const panel_rows<Real> rows = {(const Real *)forest.store + front.panel,
+                                   front.stride,
+                                   forest.packing,
+                                   place.top,
+                                   place.rows,
+                                   place.left,
+                                   place.columns};
+    const int wanted = place.row == place.column ? min(place.columns, warp_row() + 16) : place.columns;
+    const int strips = warp_row() < place.rows ? (wanted + 7) / 8 : 0;
+    const int32_t *finished = forest.counters + front.counter + 1;
+    const int end = min(front.width, place.left);
+    for (int done = 0; done < end;) {
+        const int ready =
+            min(end, TILE * await_counters(finished + place.row, finished + place.column, done / TILE + 1));
+        subtract_product(c, shared, rows, done, ready, strips);
+        done = ready;
+    }
+}
+
+/* Writes the tile's pivot columns to the panel, and the others to the update. */
+template <typename Real>
+static __device__ __forceinline__ void store_tile(const Real (&c)[STRIPS][4], const corrie_forest &forest,
+                                                  const corrie_front &front, const tile_place &place) {
+    /* Each lane finds the start of two columns, and the others ask it. */
+    const int lane = threadIdx.x % CORRIE_WARP, width = front.width, order = front.order;
+    int64_t starts[2];
+#pragma unroll
+    for (int e = 0; e < 2; e++) {
+        const int j = place.left + 2 * lane + e;
+        starts[e] = j < width ? front.panel + corrie_packed_column(front.stride, forest.packing, j)
+                              : front.update + corrie_packed_column(order - width, TILE, j - width) - width;
+    }
+    const int i = place.top + warp_row() + lane_g();
+#pragma unroll
+    for (int s = 0; s < STRIPS; s++) {
+        if (8 * s >= place.columns)
+            break;
+#pragma unroll
+        for (int e = 0; e < 2; e++) {
+            const int j = place.left + 8 * s + 2 * lane_t() + e;
+            Real *at = (Real *)forest.store + (__shfl_sync(CORRIE_ALL_LANES, starts[e], 4 * s + lane_t()) + i);
+            if (i >= j && i < order)
+                at[0] = c[s][e];
+            if (i + 8 >= j && i + 8 < order)
+                at[8] = c[s][2 + e];
+        }
+    }
+}
+
+static __device__ __forceinline__ void announce(const corrie_forest &forest, const corrie_front &front,
+                                                const tile_place &place) {
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+    release_writes();
+    if (place.pivots > 0 && front.order > TILE)
+        atomicAdd(forest.counters + front.counter + 1 + place.row, 1);
+    if (place.pivots < place.columns)
+        atomicAdd(forest.counters + front.parent_counter, 1);
+}
+
+/* The last warp adds the logarithms of a factored tile's diagonal to the record. */
+template <typename Real>
+static __device__ __forceinline__ void record_logarithms(const Real *tile, int pivots, corrie_pivot_record *record) {
+    const int lane = (int)threadIdx.x - (TILE_THREADS - CORRIE_WARP);
+    if (lane < 0)
+        return;
+    double product = 1; /* of two square roots of normal numbers, so it is in range */
+    for (int j = lane; j < pivots; j += CORRIE_WARP)
+        product *= tile[j * (PITCH<Real> + 1)];
+    int64_t coarse, fine;
+    corrie_log_to_fixed(corrie_warp_sum(log(product)), &coarse, &fine);
+    if (lane < 2)
+        atomicAdd((unsigned long long *)(lane == 0 ? &record->log_coarse : &record->log_fine),
+                  (unsigned long long)(lane == 0 ? coarse : fine));
+}
+
+template <typename Real>
+static __device__ __forceinline__ void compute_tile(Real *tile, const corrie_forest &forest, const corrie_front &front,
+                                                    const tile_place &place, const pivot_rule<Real> &rule) {
+    const bool factors = place.row == place.column && place.pivots > 0;
+    Real c[STRIPS][4];
+    assemble(tile, forest, front, place);
+    if (place.column > 0 || !factors) {
+#pragma unroll
+        for (int s = 0; s < STRIPS; s++)
+            read_strip(c[s], tile, s);
+        subtract_earlier_columns(c, tile, forest, front, place);
+        if (factors) {
+            __syncthreads();
+#pragma unroll
+            for (int s = 0; s < STRIPS; s++)
+                write_strip(c[s], tile, s);
+        }
+    }
+    if (factors) {
+        factor_tile(tile, place.columns, place.pivots, rule, forest.record, front.first + place.left);
+#pragma unroll
+        for (int s = 0; s < STRIPS; s++)
+            read_strip(c[s], tile, s);
+    } else if (place.pivots > 0) {
+        const int32_t *finished = forest.counters + front.counter + 1 + place.column;
+        Real *inverses = tile + TILE * PITCH<Real>;
+        await_counters(finished, finished, place.column + 1);
+        start_panel_copy(tile, forest, front, place, place.left);
+        await_copies<0>();
+        __syncthreads();
+        invert_diagonal_blocks(tile, place.pivots, inverses);
+        __syncthreads();
+        if (warp_row() < place.rows)
+            eliminate_below(c, tile, inverses, place.pivots);
+    }
+    if (warp_row() < place.rows)
+        store_tile(c, forest, front, place);
+    announce(forest, front, place);
+    if (factors)
+        record_logarithms(tile, place.pivots, forest.record);
+}
+
+template <typename Real>
+static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
+    factor_tiles(corrie_forest forest, pivot_rule<Real> rule, const corrie_tile *tasks, int32_t count,
+                 int32_t *tickets) {
+    __shared__ corrie_front front;
+    for (int32_t ticket; (ticket = take_ticket(tickets)) < count;) {
+        const corrie_tile task = tasks[ticket];
+        if (threadIdx.x == 0)
+            front = forest.fronts[task.front];
+        __syncthreads();
+        compute_tile((Real *)corrie_dynamic_shared, forest, front, place_of(front, task), rule);
+    }
+}
+
+template <typename Real>
+static void launch_factor(corrie_context *context, const corrie_forest *forest, int64_t first, int32_t count,
+                          int32_t ticket) {
+    const corrie_pivot_limits limits = corrie_forest_pivot_limits(forest);
+    const pivot_rule<Real> rule = {(Real)limits.least, (Real)limits.greatest, (Real)limits.root,
+                                   (Real)(1 / limits.root), forest->pivot_floor > 0};
+    const int blocks = (int)corrie_min(count, (int64_t)context->gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+    corrie_launch(context, factor_tiles<Real>, blocks, TILE_THREADS, TILE_SHARED_BYTES<Real>, *forest, rule,
+                  forest->tiles + first, count, forest->counters + ticket);
+}
+
+static corrie_status factor(corrie_context *context, const corrie_forest *forest, int64_t first, int32_t count,
+                            int32_t ticket) {
+    if (forest->precision == CORRIE_SINGLE)
+        launch_factor<float>(context, forest, first, count, ticket);
+    else
+        launch_factor<double>(context, forest, first, count, ticket);
+    return CORRIE_OK;
+}
+
+static __global__ void report_failure(corrie_forest forest, int32_t *failed_column) {
+    *failed_column = corrie_callers_failed_column(&forest);
+}
+
+static void report(corrie_context *context, const corrie_forest *forest, int32_t *failed_column) {
+    corrie_launch(context, report_failure, 1, 1, 0, *forest, failed_column);
+}
+
+const corrie_forest_steps corrie_forest_cuda = {factor, report, corrie_forest_solve_cuda};

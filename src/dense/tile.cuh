@@ -1,0 +1,273 @@
+/* Arithmetic on one 64 x 64 tile by a block of four warps. In registers, warp w holds rows 16w to 16w + 15, as eight
+ * results of multiply_add() side by side. In shared memory a tile lies column after column. */
+#ifndef CORRIE_DENSE_TILE_CUH
+#define CORRIE_DENSE_TILE_CUH
+
+#include "dense/fronts.h"
+#include "dense/instructions.cuh"
+
+enum {
+    TILE = CORRIE_GPU_TILE,
+    TILE_THREADS = 128,
+    TILE_WARPS = TILE_THREADS / CORRIE_WARP,
+    STRIPS = TILE / 8, /* of eight columns */
+    CHUNK = 16,        /* columns of each operand in one stage of a product's pipeline */
+    STAGES = 3
+};
+
+/* The distance between columns in shared memory, at which a warp's loads of operands miss each other's banks. */
+template <typename Real>
+constexpr int PITCH = TILE + 32 / sizeof(Real);
+
+template <typename Real>
+constexpr size_t TILE_SHARED_BYTES = sizeof(Real) * STAGES * 2 * CHUNK *PITCH<Real>;
+
+/* A lane's first row in the tile, and its g and t of multiply_add(). */
+static __device__ __forceinline__ int lane_g() {
+    return threadIdx.x % CORRIE_WARP / 4;
+}
+
+static __device__ __forceinline__ int lane_t() {
+    return threadIdx.x % 4;
+}
+
+static __device__ __forceinline__ int warp_row() {
+    return threadIdx.x / CORRIE_WARP * 16;
+}
+
+/* Starts copying a rows x columns block to the first `Columns` columns at `shared`, with zeros round it. */
+template <int Columns, typename Real>
+static __device__ __forceinline__ void start_block_copy(Real *shared, const Real *global, int stride, int rows,
+                                                        int columns) {
+    constexpr int piece = 16 / sizeof(Real), pieces = TILE / piece, step = TILE_THREADS / pieces;
+    const int row = threadIdx.x % pieces * piece, first = threadIdx.x / pieces;
+    const Real *from = global + (int64_t)first * stride + row;
+    const int limit = row < rows ? columns - first : 0;
+#pragma unroll
+    for (int j = 0; j < Columns; j += step, from += (int64_t)step * stride)
+        start_copy(shared + (first + j) * PITCH<Real> + row, j < limit ? from : global, j < limit);
+}
+
+template <typename Real>
+static __device__ __forceinline__ void read_strip(Real (&c)[4], const Real *tile, int strip) {
+    const Real *at = tile + (8 * strip + 2 * lane_t()) * PITCH<Real> + warp_row() + lane_g();
+#pragma unroll
+    for (int e = 0; e < 4; e++)
+        c[e] = at[e % 2 * PITCH<Real> + e / 2 * 8];
+}
+
+template <typename Real>
+static __device__ __forceinline__ void write_strip(const Real (&c)[4], Real *tile, int strip) {
+    Real *at = tile + (8 * strip + 2 * lane_t()) * PITCH<Real> + warp_row() + lane_g();
+#pragma unroll
+    for (int e = 0; e < 4; e++)
+        at[e % 2 * PITCH<Real> + e / 2 * 8] = c[e];
+}
+
+/* c -= a b' over eight columns in shared memory, for the first `strips` strips. */
+template <typename Real>
+static __device__ __forceinline__ void subtract_eight(Real (&c)[STRIPS][4], const Real *a, const Real *b, int strips) {
+    constexpr int half = 4 * PITCH<Real>;
+    const int place = lane_t() * PITCH<Real> + lane_g();
+    a += place + warp_row();
+    b += place;
+    const Real left[4] = {-a[0], -a[8], -a[half], -a[half + 8]};
+#pragma unroll
+    for (int s = 0; s < STRIPS; s++)
+        if (s < strips) {
+            const Real right[2] = {b[8 * s], b[8 * s + half]};
+            multiply_add(c[s], left, right);
+        }
+}
+
+/* Two rows of tiles of a panel, over a range of its columns. */
+template <typename Real>
+struct panel_rows {
+    const Real *panel;
+    int stride, packing;
+    int a_first, a_rows, b_first, b_rows;
+};
+
+template <typename Real>
+static __device__ __forceinline__ void start_chunk(Real *stage, const panel_rows<Real> &rows, int k, int end) {
+    if (k < end) {
+        const Real *column = rows.panel + corrie_packed_column(rows.stride, rows.packing, k);
+        const int stride = corrie_packed_stride(rows.stride, rows.packing, k);
+        start_block_copy<CHUNK>(stage, column + rows.a_first, stride, rows.a_rows, end - k);
+        if (rows.a_first != rows.b_first)
+            start_block_copy<CHUNK>(stage + CHUNK * PITCH<Real>, column + rows.b_first, stride, rows.b_rows, end - k);
+    }
+    end_copy_group();
+}
+
+/* c -= A B', where A and B are columns `begin` to `end` of two rows of tiles. Shared memory must be free, and is in use
+ * until the next barrier. */
+template <typename Real>
+static __device__ __forceinline__ void subtract_product(Real (&c)[STRIPS][4], Real *shared,
+                                                        const panel_rows<Real> &rows, int begin, int end, int strips) {
+    constexpr int stage_size = 2 * CHUNK * PITCH<Real>, eight = 8 * PITCH<Real>;
+    const int b_offset = rows.a_first == rows.b_first ? 0 : CHUNK * PITCH<Real>;
+#pragma unroll
+    for (int s = 0; s < STAGES - 1; s++)
+        start_chunk(shared + s * stage_size, rows, begin + s * CHUNK, end);
+    for (int k = begin, stage = 0, spare = STAGES - 1; k < end; k += CHUNK) {
+        await_copies<STAGES - 2>();
+        __syncthreads();
+        start_chunk(shared + spare * stage_size, rows, k + (STAGES - 1) * CHUNK, end);
+        const Real *a = shared + stage * stage_size, *b = a + b_offset;
+        if (strips == STRIPS) {
+            subtract_eight(c, a, b, STRIPS);
+            subtract_eight(c, a + eight, b + eight, STRIPS);
+        } else {
+            subtract_eight(c, a, b, strips);
+            subtract_eight(c, a + eight, b + eight, strips);
+        }
+        spare = stage;
+        stage = stage + 1 == STAGES ? 0 : stage + 1;
+    }
+}
+
+/* A pivot outside [least, greatest] gives way to one with this root and inverse root. */
+template <typename Real>
+struct pivot_rule {
+    Real least, greatest, root, inverse_root;
+    bool replaces; /* whether a pivot below `least` is no failure */
+};
+
+/* Eliminates the first `pivots` columns of a strip, with a thread for each row. Every thread factors the 8 x 8 diagonal
+ * block for itself, so that the chain from one pivot to the next never leaves its registers. */
+template <typename Real>
+static __device__ __forceinline__ void eliminate_strip(Real *tile, int strip, int pivots, const pivot_rule<Real> &rule,
+                                                       corrie_pivot_record *record, int first_column) {
+    Real *columns = tile + 8 * strip * PITCH<Real>;
+    const int row = (int)threadIdx.x - 8 * strip;
+    const bool active = row >= 0 && threadIdx.x < TILE;
+    Real x[8];
+    if (active) {
+        Real d[8][8];
+#pragma unroll
+        for (int j = 0; j < 8; j++) {
+            x[j] = columns[j * PITCH<Real> + threadIdx.x];
+#pragma unroll
+            for (int i = j; i < 8; i++)
+                d[j][i] = columns[j * PITCH<Real> + 8 * strip + i];
+        }
+        bool sound = true, low = false;
+#pragma unroll
+        for (int j = 0; j < 8; j++) {
+            const bool good = d[j][j] >= rule.least && d[j][j] <= rule.greatest, is_pivot = j < pivots;
+            const Real otherwise = is_pivot ? rule.inverse_root : 0, guess = inverse_root(d[j][j]);
+            const Real scale = good && is_pivot ? guess : otherwise, scaled = x[j] * scale;
+#pragma unroll
+            for (int i = j + 1; i < 8; i++)
+                d[j][i] *= scale;
+#pragma unroll
+            for (int k = j + 1; k < 8; k++) {
+#pragma unroll
+                for (int i = k; i < 8; i++)
+                    d[k][i] -= d[j][i] * d[j][k];
+                x[k] -= scaled * d[j][k];
+            }
+            const bool gave_way = row == j && is_pivot && !good;
+            sound = sound && !gave_way;
+            low = low || (gave_way && d[j][j] < rule.least);
+            x[j] = gave_way ? rule.root : is_pivot ? scaled : x[j];
+        }
+        if (low && rule.replaces)
+            atomicAdd(&record->replaced, 1);
+        else if (!sound)
+            atomicMax(&record->failure, INT32_MAX - (first_column + (int)threadIdx.x));
+    }
+    __syncthreads(); /* the diagonal block has been read */
+    if (active) {
+#pragma unroll
+        for (int j = 0; j < 8; j++)
+            columns[j * PITCH<Real> + threadIdx.x] = x[j];
+    }
+}
+
+/* Subtracts from a strip of a diagonal tile the products of the tile's first `count` columns. */
+template <typename Real>
+static __device__ __forceinline__ void update_strip(Real *tile, int strip, int count) {
+    constexpr int half = 4 * PITCH<Real>;
+    Real c[2][4] = {};
+    read_strip(c[0], tile, strip);
+    const Real *column = tile + lane_t() * PITCH<Real> + lane_g();
+    for (int k = 0; k < count; k += 16, column += 4 * half) {
+#pragma unroll
+        for (int chain = 0; chain < 2; chain++) {
+            const Real *a = column + 2 * chain * half + warp_row(), *b = column + 2 * chain * half + 8 * strip;
+            const bool p = k + 8 * chain + lane_t() < count, q = k + 8 * chain + lane_t() + 4 < count;
+            const Real left[4] = {p ? -a[0] : 0, p ? -a[8] : 0, q ? -a[half] : 0, q ? -a[half + 8] : 0};
+            const Real right[2] = {p ? b[0] : 0, q ? b[half] : 0};
+            multiply_add(c[chain], left, right);
+        }
+    }
+#pragma unroll
+    for (int e = 0; e < 4; e++)
+        c[0][e] += c[1][e];
+    write_strip(c[0], tile, strip);
+}
+
+/* Eliminates the first `pivots` of the `order` columns of a diagonal tile in shared memory. What lies above the
+ * diagonal is spoilt, and never reaches what lies below. On return each warp may read its own rows. */
+template <typename Real>
+static __device__ __forceinline__ void factor_tile(Real *tile, int order, int pivots, const pivot_rule<Real> &rule,
+                                                   corrie_pivot_record *record, int first_column) {
+#pragma unroll 1
+    for (int strip = 0; 8 * strip < order; strip++) {
+        if (strip > 0 && warp_row() + 16 > 8 * strip && warp_row() < order)
+            update_strip(tile, strip, min(8 * strip, pivots));
+        if (8 * strip < pivots) {
+            __syncthreads();
+            eliminate_strip(tile, strip, pivots - 8 * strip, rule, record, first_column);
+            __syncthreads();
+        }
+    }
+    __syncwarp();
+}
+
+/* Inverts the eight 8 x 8 diagonal blocks of a factored tile, a thread to a column. The columns after the last pivot
+ * are zero, and count as the identity's. Blocks this small keep the error of a panel close to that of substitution. */
+template <typename Real>
+static __device__ __forceinline__ void invert_diagonal_blocks(const Real *tile, int pivots, Real *inverses) {
+    if (threadIdx.x >= TILE)
+        return;
+    const int start = threadIdx.x / 8 * 8, column = threadIdx.x % 8;
+    const Real *block = tile + start * (PITCH<Real> + 1);
+    const Real own = (int)threadIdx.x < pivots ? 1 / block[column * (PITCH<Real> + 1)] : 1;
+    Real x[8];
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        Real sum = i == column;
+#pragma unroll
+        for (int k = 0; k < i; k++)
+            sum -= block[k * PITCH<Real> + i] * x[k];
+        x[i] = sum * __shfl_sync(CORRIE_ALL_LANES, own, start % CORRIE_WARP + i);
+        inverses[(start + i) * 8 + column] = x[i];
+    }
+}
+
+/* Eliminates the pivots of the factored diagonal tile from a tile below it, wholly in each warp's registers. */
+template <typename Real>
+static __device__ __forceinline__ void eliminate_below(Real (&c)[STRIPS][4], const Real *tile, const Real *inverses,
+                                                       int pivots) {
+#pragma unroll
+    for (int s = 0; s < STRIPS; s++) {
+        if (8 * s >= pivots)
+            break;
+        const Real *inverse = inverses + (8 * s + lane_g()) * 8 + 2 * lane_t();
+        const Real given[4] = {c[s][0], c[s][2], c[s][1], c[s][3]}, by[2] = {inverse[0], inverse[1]};
+        c[s][0] = c[s][1] = c[s][2] = c[s][3] = 0;
+        multiply_add(c[s], given, by);
+        const Real left[4] = {-c[s][0], -c[s][2], -c[s][1], -c[s][3]};
+        const Real *column = tile + (8 * s + 2 * lane_t()) * PITCH<Real> + lane_g();
+#pragma unroll
+        for (int later = s + 1; later < STRIPS; later++) {
+            const Real right[2] = {column[8 * later], column[8 * later + PITCH<Real>]};
+            multiply_add(c[later], left, right);
+        }
+    }
+}
+
+#endif
