@@ -29,7 +29,7 @@ typedef struct corrie_cholesky_settings {
 /* A forecast from the pattern and the kind of device, never from a clock. */
 typedef struct corrie_cholesky_cost {
     corrie_ordering_method ordering; /* the one taken */
-    int64_t factor_nonzeros;  /* of L, without padding */
+    int64_t factor_nonzeros;         /* of L, without padding */
     double factor_flops;
     int64_t bytes; /* of back-end memory: an estimate before corrie_cholesky_prepare(), and then the plan's figure */
     double prepare_seconds, factor_seconds, solve_seconds;
@@ -47,12 +47,37 @@ corrie_cholesky_cost corrie_cholesky_predict(const corrie_cholesky *cholesky);
 corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky);
 
 /* Queues the factorisation. `values`, in back-end memory, holds the pattern's blocks one after another, each whole and
- * row after row; what lies above the matrix's diagonal is not read. *failed_column, in back-end memory, becomes -1, or
- * the matrix's scalar column (from 0) of the first pivot that is not positive; solutions are then meaningless. */
+ * row after row; what lies above the matrix's diagonal is not read. Unless it is NULL, *failed_column, in back-end
+ * memory, becomes -1, or the matrix's scalar column (from 0) of the first pivot that is not positive; solutions are
+ * then meaningless. */
 corrie_status corrie_cholesky_factor(corrie_cholesky *cholesky, const void *values, int32_t *failed_column);
 
 /* Queues x = inverse(A) b for `count` columns in back-end memory, one after another. x may be b. */
 corrie_status corrie_cholesky_solve(corrie_cholesky *cholesky, int64_t count, const void *b, void *x);
+
+typedef struct corrie_cholesky_outcome {
+    int64_t failed_column; /* as above */
+    int64_t replaced_pivots;
+    double log_determinant;
+} corrie_cholesky_outcome;
+
+/* Of the last factorisation. Waits. */
+corrie_status corrie_cholesky_read_outcome(corrie_cholesky *cholesky, corrie_cholesky_outcome *outcome);
+
+/* In back-end memory: row k of the factor is row permutation[k] of the matrix. */
+const int32_t *corrie_cholesky_permutation(const corrie_cholesky *cholesky);
+
+/* The entries of L that are not zero, column after column and with rising rows. */
+typedef struct corrie_cholesky_columns {
+    int64_t count;
+    int64_t *offsets;
+    int32_t *rows;
+    double *values;
+} corrie_cholesky_columns;
+
+/* Lists L in the arena's back-end memory. Waits. */
+corrie_status corrie_cholesky_list_factor(corrie_cholesky *cholesky, corrie_arena *arena,
+                                          corrie_cholesky_columns *columns);
 
 CORRIE_END_C
 

@@ -1,0 +1,180 @@
+/* The fronts of a factorisation, and the order of their tasks. */
+#include "direct/plan.h"
+
+/* Panels' columns start on 16 bytes for the GPU's copies, and those of large ones on cache lines. */
+static int32_t choose_stride(int32_t order, corrie_precision precision) {
+    const int64_t alignment = (order < 512 ? 16 : 128) / (int64_t)corrie_real_size(precision);
+
+    return (int32_t)corrie_round_up(order, alignment);
+}
+
+static int64_t update_tiles(const corrie_front *front, int32_t tile) {
+    return corrie_triangle_tiles(corrie_tile_count(front->order, tile) - front->width / tile);
+}
+
+static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_precision precision, corrie_plan *plan) {
+    plan->fronts = corrie_host_alloc(&plan->arena, plan->front_count, sizeof *plan->fronts);
+    CORRIE_TRY(plan->arena.status);
+    for (int32_t s = 0; s < plan->front_count; s++) {
+        const int32_t width = symbolic->first[s + 1] - symbolic->first[s];
+        const int32_t order = width + (int32_t)(symbolic->row_offsets[s + 1] - symbolic->row_offsets[s]);
+        const int32_t tiles = corrie_tile_count(order, plan->tile);
+        corrie_front *front = plan->fronts + s;
+        *front = (corrie_front){.rows = symbolic->row_offsets[s],
+                                .cuts = plan->cut_count,
+                                .first = symbolic->first[s],
+                                .width = width,
+                                .order = order,
+                                .stride = choose_stride(order, precision),
+                                .first_child = symbolic->child_offsets[s],
+                                .children = symbolic->child_offsets[s + 1] - symbolic->child_offsets[s],
+                                .counter = (int32_t)plan->counter_count};
+        int64_t awaited = 0;
+        for (int32_t k = 0; k < front->children; k++) {
+            corrie_front *child = plan->fronts + symbolic->children[front->first_child + k];
+            child->parent_counter = front->counter;
+            awaited += update_tiles(child, plan->tile);
+        }
+        front->awaited = (int32_t)awaited;
+        plan->counter_count += 1 + (tiles > 1 ? tiles : 0);
+        plan->cut_count += (int64_t)front->children * (tiles - 1);
+        plan->stage_count += corrie_front_stages(front, plan->tile);
+        plan->tile_count += corrie_triangle_tiles(tiles);
+        if (tiles > UINT16_MAX || plan->tile_count > INT32_MAX / 64)
+            return CORRIE_FAIL(plan->arena.context, CORRIE_TOO_LARGE,
+                               "the factor needs more than the limit of %d tiles of side %d", INT32_MAX / 64,
+                               plan->tile);
+    }
+    return CORRIE_OK;
+}
+
+/* Fills the tables of corrie_child_cut() for one front. */
+static void cut_children(const corrie_symbolic *symbolic, const corrie_plan *plan, const corrie_front *front) {
+    int32_t *cut = plan->cuts + front->cuts;
+    for (int32_t k = 0; k < front->children; k++) {
+        const corrie_front *child = plan->fronts + symbolic->children[front->first_child + k];
+        const int32_t *relative = symbolic->relative + child->rows, below = child->order - child->width;
+        for (int32_t edge = plan->tile, before = 0; edge < front->order; edge += plan->tile) {
+            while (before < below && relative[before] < edge)
+                before++;
+            *cut++ = before;
+        }
+    }
+}
+
+static corrie_status link_children(const corrie_symbolic *symbolic, corrie_plan *plan) {
+    plan->children = corrie_host_alloc(&plan->arena, plan->front_count, sizeof *plan->children);
+    plan->cuts = corrie_host_alloc(&plan->arena, plan->cut_count, sizeof *plan->cuts);
+    CORRIE_TRY(plan->arena.status);
+#pragma omp parallel for num_threads(plan->arena.context->threads) schedule(dynamic, 256) if (plan->front_count > 10000)
+    for (int32_t s = 0; s < plan->front_count; s++) {
+        const corrie_front *front = plan->fronts + s;
+        for (int32_t k = front->first_child; k < front->first_child + front->children; k++) {
+            const corrie_front *child = plan->fronts + symbolic->children[k];
+            plan->children[k] = (corrie_child){child->update, child->rows, child->order - child->width};
+        }
+        cut_children(symbolic, plan, front);
+    }
+    return CORRIE_OK;
+}
+
+/* A counting sort. remaining[s] is the number of stages from the start of front s to the end of its root. */
+static corrie_status sort_stages(const corrie_symbolic *symbolic, corrie_plan *plan) {
+    corrie_arena *arena = &plan->arena;
+    plan->stages = corrie_host_alloc(arena, plan->stage_count, sizeof *plan->stages);
+    int32_t *remaining = corrie_host_alloc(arena, plan->front_count, sizeof *remaining), turns = 0;
+    CORRIE_TRY(arena->status);
+    for (int32_t s = plan->front_count - 1; s >= 0; s--) {
+        const int32_t parent = symbolic->parent[s];
+        remaining[s] = corrie_front_stages(plan->fronts + s, plan->tile) + (parent < 0 ? 0 : remaining[parent]);
+        turns = corrie_max(turns, remaining[s]);
+    }
+    int32_t *next = corrie_host_zeros(arena, turns + 1, sizeof *next);
+    CORRIE_TRY(arena->status);
+    for (int32_t s = 0; s < plan->front_count; s++)
+        for (int32_t k = corrie_front_stages(plan->fronts + s, plan->tile) - 1; k >= 0; k--)
+            next[turns - remaining[s] + k + 1]++;
+    for (int32_t turn = 0; turn < turns; turn++)
+        next[turn + 1] += next[turn];
+    for (int32_t s = 0; s < plan->front_count; s++)
+        for (int32_t k = corrie_front_stages(plan->fronts + s, plan->tile) - 1; k >= 0; k--)
+            plan->stages[next[turns - remaining[s] + k]++] = (corrie_stage){s, k, turns - remaining[s] + k};
+    corrie_free(arena, next);
+    corrie_free(arena, remaining);
+    return CORRIE_OK;
+}
+
+static corrie_status list_tiles(corrie_plan *plan) {
+    corrie_tile *end = plan->tiles = corrie_host_alloc(&plan->arena, plan->tile_count, sizeof *plan->tiles);
+    CORRIE_TRY(plan->arena.status);
+    for (int64_t k = 0; k < plan->stage_count; k++)
+        end = corrie_list_stage(plan->fronts, plan->stages[k].front, plan->stages[k].stage, plan->tile, end);
+    return CORRIE_OK;
+}
+
+/* A list of sweeps that is only counted if `sweeps` is NULL. */
+typedef struct sweep_list {
+    corrie_sweep *sweeps;
+    int32_t count;
+    int32_t bundle, bundled, bundle_turn; /* the last bundle, its number of fronts, and their turn */
+} sweep_list;
+
+static void add_sweep(sweep_list *list, int32_t tile, int32_t front) {
+    if (list->sweeps)
+        list->sweeps[list->count] = (corrie_sweep){tile, {front, -1, -1, -1, -1, -1, -1, -1}};
+    list->count++;
+}
+
+static void add_small_front(sweep_list *list, corrie_stage stage) {
+    if (list->bundled == CORRIE_BUNDLE || list->bundle_turn != stage.turn) {
+        *list = (sweep_list){list->sweeps, list->count, list->count, 0, stage.turn};
+        add_sweep(list, -1, stage.front);
+    }
+    if (list->sweeps)
+        list->sweeps[list->bundle].fronts[list->bundled] = stage.front;
+    list->bundled++;
+}
+
+/* The forward solve follows the stages, and the backward solve follows them in reverse. */
+static void add_sweeps(const corrie_plan *plan, bool forward, sweep_list *list) {
+    list->bundle_turn = -1;
+    for (int64_t k = 0; k < plan->stage_count; k++) {
+        const corrie_stage stage = plan->stages[forward ? k : plan->stage_count - 1 - k];
+        const corrie_front *front = plan->fronts + stage.front;
+        if (corrie_front_is_small(front)) {
+            if (stage.stage == 0)
+                add_small_front(list, stage);
+        } else if (stage.stage < corrie_tile_count(front->width, plan->tile)) {
+            add_sweep(list, stage.stage, stage.front);
+        } else if (forward) {
+            for (int32_t row = stage.stage; row < corrie_tile_count(front->order, plan->tile); row++)
+                add_sweep(list, row, stage.front);
+        }
+    }
+}
+
+static corrie_status list_sweeps(corrie_plan *plan) {
+    sweep_list list = {0};
+    add_sweeps(plan, true, &list);
+    plan->forward_sweeps = list.count;
+    add_sweeps(plan, false, &list);
+    plan->sweep_count = list.count;
+    plan->sweeps = corrie_host_alloc(&plan->arena, list.count, sizeof *plan->sweeps);
+    CORRIE_TRY(plan->arena.status);
+    list = (sweep_list){.sweeps = plan->sweeps};
+    add_sweeps(plan, true, &list);
+    add_sweeps(plan, false, &list);
+    return CORRIE_OK;
+}
+
+corrie_status corrie_plan_make(const corrie_symbolic *symbolic, int32_t tile, corrie_precision precision,
+                               corrie_plan *plan) {
+    *plan =
+        (corrie_plan){.arena = {.context = symbolic->arena.context}, .tile = tile, .front_count = symbolic->supernodes};
+    CORRIE_TRY(describe_fronts(symbolic, precision, plan));
+    CORRIE_TRY(sort_stages(symbolic, plan));
+    CORRIE_TRY(list_tiles(plan));
+    CORRIE_TRY(list_sweeps(plan));
+    CORRIE_TRY(corrie_plan_memory(symbolic, plan));
+    return link_children(symbolic, plan);
+}
