@@ -56,14 +56,33 @@ static void *open_library(corrie_context *context, const char *stem) {
     return NULL;
 }
 
+/* NVRTC opens a second library by its bare name, which off the loader's path works only if that is already open. */
+static void open_nvrtc_builtins(void *nvrtc) {
+    void *address = dlsym(nvrtc, "nvrtcVersion");
+    int (*version)(int *major, int *minor);
+    memcpy((void *)&version, (const void *)&address, sizeof address);
+    Dl_info info;
+    int major, minor;
+    if (!address || version(&major, &minor) != 0 || !dladdr(address, &info))
+        return;
+    const char *slash = strrchr(info.dli_fname, '/');
+    char path[PATH_MAX];
+    if (slash && snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - info.dli_fname),
+                          info.dli_fname, major, minor) < (int)sizeof path)
+        (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
 corrie_status corrie_library_functions(corrie_context *context, corrie_library library, int count,
                                        const char *const *names, void *functions) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static void *handles[CORRIE_COUNT_OF(stems)];
 
     pthread_mutex_lock(&lock);
-    if (!handles[library])
+    if (!handles[library]) {
         handles[library] = open_library(context, stems[library]);
+        if (handles[library] && library == CORRIE_LIBRARY_NVRTC)
+            open_nvrtc_builtins(handles[library]);
+    }
     void *handle = handles[library];
     pthread_mutex_unlock(&lock);
     if (!handle)
