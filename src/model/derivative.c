@@ -1,10 +1,10 @@
 /* Forward and reverse accumulation (Griewank and Walther, "Evaluating Derivatives", chapter 3). NODE_ZERO stands for a
  * derivative that is zero by structure, and never enters a product.
  *
- * Two kinds of 0 x infinity would otherwise turn a finite derivative into NaN. In a branch that is not taken, anything
- * may be infinite: a reverse pass keeps with each adjoint the condition under which it counts, and applies it by
- * selection. And sqrt(k x) has the derivative 0 by k at x = 0, though sqrt's own slope is infinite: products with such
- * a slope are strong. */
+ * Three kinds of 0 x infinity would otherwise turn a finite derivative into NaN. In a branch that is not taken,
+ * anything may be infinite: a reverse pass keeps with each adjoint the condition under which it counts, and applies it
+ * by selection. Then sqrt(k x) has the derivative 0 by k at x = 0, though sqrt's own slope is infinite; and so has 1 /
+ * (1 + exp(x)) where exp overflows. Products that may meet such an infinity are strong. */
 #include "model/derivative.h"
 
 static corrie_node_id times(corrie_graph *graph, corrie_node_id a, corrie_node_id b, bool strong) {
@@ -16,7 +16,7 @@ static corrie_node_id times(corrie_graph *graph, corrie_node_id a, corrie_node_i
 typedef struct derivative {
     corrie_node_id value;
     corrie_node_id guard; /* an adjoint is `value` where this holds, and 0 elsewhere */
-    bool steep;           /* an adjoint has passed through a steep node */
+    bool steep;           /* it may be infinite: an adjoint past a steep node, a tangent past one that overflows */
     bool needed;          /* an output depends on this node */
 } derivative;
 
@@ -57,33 +57,38 @@ static void reverse_pass(corrie_graph *graph, corrie_node_id output, int count, 
         const corrie_node_id scaled = times(graph, adjoint.value, d.scale, adjoint.steep);
         for (int k = 0; k < d.edge_count; k++) {
             derivative term = {.steep = adjoint.steep || d.steep};
-            term.value = times(graph, scaled, d.edges[k].partial, term.steep);
+            term.value = times(graph, scaled, d.edges[k].partial, term.steep || d.overflows);
             term.guard = both(graph, adjoint.guard, d.edges[k].guard);
             accumulate(graph, &adjoints[d.edges[k].operand], term);
         }
     }
 }
 
-static corrie_node_id tangent_of(corrie_graph *graph, corrie_node_id id, const derivative *tangents) {
+static void find_tangent(corrie_graph *graph, corrie_node_id id, derivative *tangents) {
     const corrie_node node = graph->nodes[id];
-    const corrie_node_id a = tangents[node.operands[0]].value, b = tangents[node.operands[1]].value,
-                         c = tangents[node.operands[2]].value;
-    if (a == NODE_ZERO && b == NODE_ZERO && c == NODE_ZERO)
-        return NODE_ZERO;
-    if (node.op == OP_SELECT)
-        return node_select(graph, node.operands[0], b, c);
+    const derivative a = tangents[node.operands[0]], b = tangents[node.operands[1]], c = tangents[node.operands[2]];
+    if (a.value == NODE_ZERO && b.value == NODE_ZERO && c.value == NODE_ZERO)
+        return;
+    derivative *t = &tangents[id];
+    t->steep = a.steep || b.steep || c.steep;
+    if (node.op == OP_SELECT) {
+        t->value = node_select(graph, node.operands[0], b.value, c.value);
+        return;
+    }
     const corrie_differential d = corrie_differential_of(graph, id);
-    corrie_node_id sum = NODE_ZERO;
-    for (int k = 0; k < d.edge_count; k++)
-        sum = node_add(graph, sum, times(graph, tangents[d.edges[k].operand].value, d.edges[k].partial, d.steep));
-    return times(graph, sum, d.scale, false);
+    for (int k = 0; k < d.edge_count; k++) {
+        const derivative from = tangents[d.edges[k].operand];
+        t->value = node_add(graph, t->value, times(graph, from.value, d.edges[k].partial, d.steep || from.steep));
+    }
+    t->value = times(graph, t->value, d.scale, t->steep);
+    t->steep = t->steep || d.overflows;
 }
 
 static void forward_pass(corrie_graph *graph, corrie_node_id input, int count, derivative *tangents) {
     for (corrie_node_id id = 0; id < count; id++) {
-        tangents[id].value = id == input ? NODE_ONE : NODE_ZERO;
+        tangents[id] = (derivative){.value = id == input ? NODE_ONE : NODE_ZERO, .needed = tangents[id].needed};
         if (id > input && tangents[id].needed && graph->nodes[id].varies)
-            tangents[id].value = tangent_of(graph, id, tangents);
+            find_tangent(graph, id, tangents);
     }
 }
 

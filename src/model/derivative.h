@@ -13,7 +13,8 @@ typedef struct corrie_differential {
     int edge_count;
     corrie_edge edges[2];
     corrie_node_id scale;
-    bool steep; /* a partial may be infinite where the value is finite, as that of sqrt is at 0 */
+    bool steep;     /* a partial may be infinite where the value is finite, as that of sqrt is at 0 */
+    bool overflows; /* the value and its partial may be infinite, as exp's are, in a formula that is finite */
 } corrie_differential;
 
 /* It has edges only to operands that vary. */

@@ -145,9 +145,14 @@ static bool is_steep(corrie_op op) {
     return op == OP_SQRT || op == OP_CBRT || op == OP_POW || op == OP_ASIN || op == OP_ACOS || op == OP_ACOSH;
 }
 
+static bool overflows(corrie_op op) {
+    return op == OP_EXP || op == OP_EXP2 || op == OP_EXPM1 || op == OP_SINH || op == OP_COSH || op == OP_POW;
+}
+
 corrie_differential corrie_differential_of(corrie_graph *graph, corrie_node_id id) {
     const corrie_node node = graph->nodes[id];
-    corrie_differential d = {.scale = common_scale(graph, &node, id), .steep = is_steep(node.op)};
+    corrie_differential d = {
+        .scale = common_scale(graph, &node, id), .steep = is_steep(node.op), .overflows = overflows(node.op)};
     for (int k = 0; k < corrie_ops[node.op].operand_count && node.varies; k++) {
         if (!has_edge(graph, &node, k))
             continue;

@@ -130,16 +130,16 @@ static corrie_status expand_subscript(expander *x, const corrie_expression *e, i
 static corrie_status expand_index(expander *x, const corrie_expression *e, corrie_value *result) {
     corrie_value whole;
     CORRIE_TRY(expand(x, e->parts, &whole));
-    const corrie_expression *first = e->parts->next, *extra = first;
-    for (int k = 0; k < whole.shape.rank && extra; k++)
-        extra = extra->next;
+    const corrie_expression *first = e->parts->next, *second = first->next;
+    const corrie_expression *const subscripts[] = {first, second, second ? second->next : NULL};
+    const corrie_expression *extra = subscripts[whole.shape.rank];
     if (extra) {
         const corrie_shape_name name = corrie_name_shape(whole.shape);
         return SYNTAX_ERROR(x->source, extra->at, "too many indices for a %s", name.text);
     }
     range rows, columns;
     CORRIE_TRY(expand_subscript(x, first, whole.shape.rows, &rows));
-    CORRIE_TRY(expand_subscript(x, first->next, whole.shape.columns, &columns));
+    CORRIE_TRY(expand_subscript(x, second, whole.shape.columns, &columns));
     const int rank = rows.kept + (columns.kept && whole.shape.rank == 2);
     const int height = rows.end - rows.start, width = columns.end - columns.start;
     const corrie_shape shape = rank == 2 ? (corrie_shape){2, height, width} : (corrie_shape){rank, height * width, 1};

@@ -110,6 +110,12 @@ static void an_infinite_slope_of_something_constant_is_harmless(void **state) {
     check_both_sweeps(*state, "sqrt(x)", 0, 0, INFINITY);
 }
 
+static void an_overflow_that_the_formula_absorbs_is_harmless(void **state) {
+    check_both_sweeps(*state, "x / (1 + exp(3 * x)) + x", 1000, 1000, 1);
+    check_both_sweeps(*state, "1 / (1 + 2^x) + 1 / cosh(x) + tanh(x)", 2000, 1, 0);
+    check_both_sweeps(*state, "exp(-exp(x))", 1000, 0, 0);
+}
+
 static int jacobian_operations(corrie_context *context, int unknowns, const char *body) {
     corrie_model *model = formula_model(context, unknowns, body);
     const int operations = model->residuals->jacobian.operation_count;
@@ -135,6 +141,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(random_formulas_agree_with_differences),
     cmocka_unit_test(the_branch_not_taken_poisons_nothing),
     cmocka_unit_test(an_infinite_slope_of_something_constant_is_harmless),
+    cmocka_unit_test(an_overflow_that_the_formula_absorbs_is_harmless),
     cmocka_unit_test(programs_are_short),
 };
 

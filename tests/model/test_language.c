@@ -118,8 +118,7 @@ static void layout_does_not_matter(void **state) {
         "variable t:real;residual r(a:t,b:real){return a-b}",
         "\xef\xbb\xbfvariable t: real\r\nresidual r(a: t, b: real) {\r\n\tc = a # note\r\n\treturn c - b\r\n}\r\n",
         "# caf\xe9\rvariable t: real\rresidual r(a: t, b: real) {\rc = a\rreturn c - b\r}",
-        "\n\n variable t : real  \n\nresidual r(\n a: t, # one\n b: real,\n)\n{\n c =\n a -\n\n b\n return "
-        "(\nc\n)\n}\n\n",
+        "\n variable t : real \n\nresidual r(\n a: t, # one\n b: real,\n)\n{\nc =\na -\n\nb\nreturn (\nc\n)\n}\n",
         "variable\xc2\xa0t: real\nresidual r(a: t, b: real) { return a \xe2\x88\x92 b; } # no line end"};
     for (int k = 0; k < CORRIE_COUNT_OF(texts); k++)
         assert_near(value_of_text(*state, texts[k]), x - y, 0);
