@@ -21,7 +21,8 @@ typedef struct corrie_matrix_options {
     int64_t index_base;     /* 0 or 1: the first index and the first offset, also in messages */
 
     /* Keep only the upper triangle of a symmetric matrix. On the GPU its products then use atomic adds, so their last
-     * bits vary from run to run. Without `mirror`, triangles that disagree are refused. */
+     * bits vary from run to run. Without `mirror`, triangles that disagree are refused at creation, and later values
+     * of the lower one are ignored. */
     int32_t half_storage;
     int32_t reserved; /* 0 */
 } corrie_matrix_options;
@@ -62,7 +63,7 @@ CORRIE_API void corrie_matrix_destroy(corrie_matrix *matrix);
  * Blocks. */
 CORRIE_API corrie_status corrie_matrix_set_values(corrie_matrix *matrix, const corrie_array *values);
 
-/* y = alpha A x + beta y, and the same with A'. x and y have one column for each product, and do not overlap. With
+/* y = alpha A x + beta y, and the same with A'. x and y have one column for each product, and may be one array. With
  * beta = 0, y is overwritten and never read. They block if y is in host memory. The first transposed product of a
  * matrix not known to be symmetric blocks too, and makes a transposed copy, which the matrix keeps. */
 CORRIE_API corrie_status corrie_matrix_multiply(corrie_matrix *matrix, double alpha, const corrie_array *x, double beta,

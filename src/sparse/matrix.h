@@ -17,7 +17,8 @@ typedef struct corrie_matrix_facts {
     corrie_precision precision;
     bool has_entries; /* false for callbacks: only the products then work, and the rest is CORRIE_UNSUPPORTED */
     bool streamed;    /* part of it lives on the host */
-    int64_t version;  /* rises with each change of values */
+    bool half;
+    int64_t version; /* rises with each change of values */
 } corrie_matrix_facts;
 
 const corrie_matrix_facts *corrie_matrix_facts_of(const corrie_matrix *matrix);
@@ -44,6 +45,22 @@ corrie_operator corrie_matrix_operator(corrie_matrix *matrix);
 
 /* y = alpha A x + beta y, on plain vectors of the matrix's precision in back-end memory. */
 corrie_status corrie_matrix_product(corrie_matrix *matrix, double alpha, const void *x, double beta, void *y);
+
+/* The square blocks along the diagonal of a square matrix, into back-end memory: blocks[k * rows + i] is the entry in
+ * row i and the k-th column of that row's block. The last block may be smaller; what it lacks is 0. */
+corrie_status corrie_matrix_diagonal_blocks(corrie_matrix *matrix, int block_size, void *blocks);
+
+/* A new matrix: `source`, transposed or not, and then made symmetric from a triangle if one is named. Waits. */
+corrie_status corrie_matrix_derive(corrie_matrix *source, bool transposed, corrie_triangle mirror,
+                                   corrie_matrix **derived);
+
+/* Gives it the source's present values, if they have changed. Waits if so. */
+corrie_status corrie_matrix_follow(corrie_matrix *derived, corrie_matrix *source);
+
+/* Whether the matrix is symmetric by construction. */
+bool corrie_matrix_is_mirrored(const corrie_matrix *matrix);
+
+extern const char *const corrie_triangle_names[];
 
 CORRIE_END_C
 

@@ -1,0 +1,155 @@
+/* corrie_solver: all that the linear methods have in common. */
+#include "core/options.h"
+#include "dense/columns.h"
+#include "solve/method.h"
+
+struct corrie_solver {
+    corrie_arena arena;
+    corrie_matrix *given, *mirrored; /* the second only if one triangle is used */
+    corrie_linear_system system;
+    const corrie_linear_method *method;
+    void *state;
+    int64_t fresh_version; /* of the values that the method last took with success */
+    double analysis_seconds;
+    corrie_solver_report report;
+};
+
+static bool ran_but_failed(corrie_status status) {
+    return status != CORRIE_OK && status < CORRIE_INVALID_ARGUMENT;
+}
+
+static corrie_status refresh(corrie_solver *solver) {
+    const double start = corrie_seconds();
+    solver->fresh_version = 0;
+    corrie_status status = solver->mirrored ? corrie_matrix_follow(solver->mirrored, solver->given) : CORRIE_OK;
+    if (status == CORRIE_OK)
+        status = solver->method->refresh(solver->state);
+    if (status == CORRIE_OK)
+        solver->fresh_version = corrie_matrix_facts_of(solver->given)->version;
+    solver->report = (corrie_solver_report){.failed_column = -1,
+                                            .setup_seconds = solver->analysis_seconds + corrie_seconds() - start};
+    solver->method->describe(solver->state, &solver->report);
+    return status;
+}
+
+static corrie_status set_up(corrie_solver *solver, const corrie_solver_options *options) {
+    const double start = corrie_seconds();
+    corrie_linear_system *system = &solver->system;
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(solver->given);
+    CORRIE_TRY(corrie_options_read(system->context, corrie_solver_option_table(), options, &system->options));
+    if (facts->rows != facts->cols)
+        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED,
+                           "the matrix is %lld x %lld, and only square systems can be solved", (long long)facts->rows,
+                           (long long)facts->cols);
+    if (system->options.triangle != CORRIE_TRIANGLE_NONE && !corrie_matrix_is_mirrored(solver->given)) {
+        CORRIE_TRY(corrie_matrix_derive(solver->given, false, system->options.triangle, &solver->mirrored));
+        system->matrix = solver->mirrored;
+    }
+    solver->method = corrie_linear_method_of(system->options.method);
+    if (!solver->method)
+        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "this build lacks the method");
+    CORRIE_TRY(solver->method->create(system, &solver->state));
+    system->options.permutation = NULL;
+    solver->analysis_seconds = corrie_seconds() - start;
+    return refresh(solver);
+}
+
+corrie_status corrie_solver_create(corrie_matrix *matrix, const corrie_solver_options *options,
+                                   corrie_solver **solver) {
+    if (solver)
+        *solver = NULL;
+    if (!matrix)
+        return CORRIE_INVALID_ARGUMENT;
+    corrie_context *context = corrie_matrix_facts_of(matrix)->context;
+    if (!solver)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "there is no place for the solver");
+    corrie_arena arena = {.context = context};
+    corrie_solver *made = corrie_host_alloc(&arena, 1, sizeof *made);
+    if (!made)
+        return arena.status;
+    *made = (corrie_solver){.arena = arena, .given = matrix, .system = {.context = context, .matrix = matrix}};
+    const int caller_device = corrie_enter(context);
+    const corrie_status status = corrie_leave(context, caller_device, set_up(made, options));
+    if (status == CORRIE_OK || ran_but_failed(status))
+        *solver = made;
+    else
+        corrie_solver_destroy(made);
+    return status;
+}
+
+void corrie_solver_destroy(corrie_solver *solver) {
+    if (!solver)
+        return;
+    corrie_context *context = solver->system.context;
+    const int caller_device = corrie_enter(context);
+    if (solver->method)
+        solver->method->destroy(solver->state);
+    corrie_matrix_destroy(solver->mirrored);
+    corrie_arena_release(&solver->arena);
+    (void)corrie_leave(context, caller_device, CORRIE_OK);
+}
+
+corrie_status corrie_solver_refresh(corrie_solver *solver) {
+    if (!solver)
+        return CORRIE_INVALID_ARGUMENT;
+    const int caller_device = corrie_enter(solver->system.context);
+    return corrie_leave(solver->system.context, caller_device, refresh(solver));
+}
+
+static corrie_status open_columns(const corrie_solver *solver, const corrie_array *b, const corrie_array *x,
+                                  corrie_arena *scratch, corrie_columns *rhs, corrie_columns *solution) {
+    const corrie_type type = corrie_real_type(corrie_matrix_facts_of(solver->given)->precision);
+    const bool use_guess = solver->system.options.use_guess;
+    CORRIE_TRY(corrie_columns_open(scratch, b, type, CORRIE_COLUMNS_READ, rhs));
+    CORRIE_TRY(corrie_columns_open(scratch, x, type, use_guess ? CORRIE_COLUMNS_READ : 0, solution));
+    if (corrie_columns_overlap(rhs, solution))
+        CORRIE_TRY(corrie_columns_open(scratch, b, type, CORRIE_COLUMNS_READ | CORRIE_COLUMNS_APART, rhs));
+    CORRIE_TRY(corrie_array_check_finite(scratch->context, &rhs->plain, "b"));
+    return use_guess ? corrie_array_check_finite(scratch->context, &solution->plain, "the guess x") : CORRIE_OK;
+}
+
+static corrie_status solve(corrie_solver *solver, const corrie_array *b, const corrie_array *x, bool with_report,
+                           corrie_arena *scratch) {
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(solver->given);
+    corrie_context *context = facts->context;
+    corrie_solver_report *report = &solver->report;
+    report->iterations = 0;
+    report->residual_norm = report->relative_residual = report->solve_seconds = 0;
+    CORRIE_TRY(corrie_array_check(context, b, facts->rows, -1, "b"));
+    CORRIE_TRY(corrie_check_real_output(context, x, facts->cols, b->cols, "x"));
+    if (solver->fresh_version != facts->version)
+        CORRIE_TRY(refresh(solver));
+    if (b->rows == 0 || b->cols == 0)
+        return CORRIE_OK;
+
+    const double start = corrie_seconds();
+    corrie_columns rhs, solution;
+    CORRIE_TRY(open_columns(solver, b, x, scratch, &rhs, &solution));
+    const corrie_status status =
+        solver->method->solve(solver->state, b->cols, rhs.plain.data, solution.plain.data, with_report ? report : NULL);
+    solver->method->describe(solver->state, report);
+    if (status == CORRIE_OK || ran_but_failed(status)) {
+        CORRIE_TRY(corrie_columns_store(context, &solution));
+        CORRIE_TRY(corrie_wait(context));
+    }
+    report->solve_seconds = corrie_seconds() - start;
+    return status;
+}
+
+corrie_status corrie_solver_solve(corrie_solver *solver, const corrie_array *b, const corrie_array *x,
+                                  corrie_solver_report *report) {
+    if (!solver)
+        return CORRIE_INVALID_ARGUMENT;
+    corrie_arena scratch = {.context = solver->system.context};
+    CORRIE_TRY(corrie_report_check(scratch.context, report));
+    const int caller_device = corrie_enter(scratch.context);
+    const corrie_status status = solve(solver, b, x, report != NULL, &scratch);
+    corrie_arena_release(&scratch);
+    corrie_solver_describe(solver, report);
+    return corrie_leave(scratch.context, caller_device, status);
+}
+
+void corrie_solver_describe(const corrie_solver *solver, corrie_solver_report *report) {
+    if (solver)
+        corrie_report_write(report, &solver->report, sizeof solver->report);
+}

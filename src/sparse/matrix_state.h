@@ -1,0 +1,46 @@
+/* The inside of a matrix, for the files of this folder. */
+#ifndef CORRIE_SPARSE_MATRIX_STATE_H
+#define CORRIE_SPARSE_MATRIX_STATE_H
+
+#include "sparse/assemble.h"
+#include "sparse/matrix.h"
+#include "sparse/storage.h"
+
+struct corrie_matrix {
+    corrie_arena arena;
+    corrie_matrix_facts facts;
+    corrie_vectors vectors; /* as long as a column */
+    bool mirrored;
+    int64_t resident_bytes;
+
+    /* Stored entries, */
+    const corrie_storage_steps *steps;
+    corrie_storage *storage;
+    corrie_assembly assembly;
+
+    /* or callbacks. */
+    corrie_apply_callback apply, apply_transposed;
+    void *callback_data;
+
+    /* Each is made when it is first needed. */
+    corrie_context *host; /* for work too large for the GPU */
+    corrie_matrix *transposed, *whole;
+
+    int64_t symmetric_version; /* the last that was found symmetric */
+    int64_t source_version;    /* of a derived matrix: the last that it has followed */
+};
+
+/* Entries of checked shape, to a matrix. */
+corrie_status corrie_matrix_create(corrie_context *context, const corrie_entries *entries, corrie_matrix **matrix);
+corrie_status corrie_matrix_replace_values(corrie_matrix *matrix, const corrie_array *values);
+
+/* Starts an arena for `bytes` of work: in the matrix's context if they fit there, and otherwise on the host. */
+corrie_status corrie_matrix_open_scratch(corrie_matrix *matrix, int64_t bytes, corrie_arena *scratch);
+
+/* Releases it, and returns `status`, whose message it passes on from the host to the matrix's context. */
+corrie_status corrie_matrix_close_scratch(corrie_matrix *matrix, corrie_arena *scratch, corrie_status status);
+
+/* Refuses a matrix of callbacks. `need` ends the sentence "... has no entries to". */
+corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need);
+
+#endif

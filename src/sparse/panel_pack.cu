@@ -1,0 +1,244 @@
+/* Between CSR and panels, on the GPU: a warp to each slice or segment. */
+#include <limits.h>
+
+#include "sparse/panel.cuh"
+
+enum {
+    LONGEST_SHORT_ROW = 128,
+    ALWAYS_SHORT = 32, /* a warp of its own would be mostly idle */
+    SLICES_TO_FILL_ONE_MULTIPROCESSOR = 8
+};
+
+template <typename... Parameters, typename... Arguments>
+static void launch_warps(const corrie_storage *storage, void (*kernel)(Parameters...), int64_t warps,
+                         Arguments... arguments) {
+    corrie_launch_each(storage->vectors.context, kernel, warps * CORRIE_WARP, arguments...);
+}
+
+static __device__ int64_t warp_index() {
+    return corrie_thread_index() / CORRIE_WARP;
+}
+
+static __device__ int warp_sum_below(int value) {
+    int sum = value;
+    for (int distance = 1; distance < CORRIE_WARP; distance *= 2) {
+        const int other = __shfl_up_sync(CORRIE_ALL_LANES, sum, distance);
+        sum += corrie_lane() >= distance ? other : 0;
+    }
+    return sum - value;
+}
+
+static __device__ int warp_max(int value) {
+    for (int distance = CORRIE_WARP / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(CORRIE_ALL_LANES, value, distance));
+    return value;
+}
+
+/* The thread's row of the CSR. One past the panel's end is empty. */
+struct csr_row {
+    int begin, length;
+};
+
+static __device__ csr_row own_row(const corrie_panel &panel, const corrie_panel_plan &plan) {
+    const int64_t row = corrie_thread_index();
+    const int64_t begin = plan.offsets[corrie_min(row, panel.rows)],
+                  end = plan.offsets[corrie_min(row + 1, panel.rows)];
+    return {(int)(begin - panel.first_entry), (int)(end - begin)};
+}
+
+/* The first lane whose row has the same distances. Equal hashes only propose one. */
+static __device__ int find_leader(const int32_t *columns, csr_row row) {
+    const int lane = corrie_lane();
+    unsigned hash = (unsigned)row.length;
+    for (int k = 0; k < row.length; k++)
+        hash = (hash ^ hash >> 15) * 0x9e3779b1U + (unsigned)(columns[row.begin + k] - lane);
+    const int leader = __ffs((int)__match_any_sync(CORRIE_ALL_LANES, hash)) - 1;
+    const int leader_begin = __shfl_sync(CORRIE_ALL_LANES, row.begin, leader);
+    if (__shfl_sync(CORRIE_ALL_LANES, row.length, leader) != row.length || leader == lane)
+        return lane;
+    bool same = true;
+    for (int k = 0; k < row.length; k++)
+        same &= columns[row.begin + k] - lane == columns[leader_begin + k] - leader;
+    return same ? leader : lane;
+}
+
+static __device__ int segments_of(int length) {
+    return (int)corrie_ceil_div(length, CORRIE_SEGMENT_ENTRIES);
+}
+
+static __device__ int words_of(int indices, bool narrow) {
+    return narrow ? (indices + 1) / 2 : indices;
+}
+
+static __global__ void measure_kernel(corrie_panel panel, corrie_panel_plan plan, int longest_short) {
+    const int64_t slice = warp_index();
+    if (slice >= panel.slice_count)
+        return;
+    const int lane = corrie_lane();
+    const csr_row row = own_row(panel, plan);
+    const int mean_length = corrie_warp_sum(min(row.length, longest_short)) / CORRIE_WARP;
+    const bool is_long = row.length > min(longest_short, max((int)ALWAYS_SHORT, 2 * mean_length));
+    const int length = is_long ? 0 : row.length, long_length = row.length - length;
+    const int leader = find_leader(plan.columns, {row.begin, length});
+
+    const int64_t least = -warp_max(length ? lane - plan.columns[row.begin] : -INT_MAX);
+    const int64_t most = warp_max(length ? plan.columns[row.begin + length - 1] - lane : -INT_MAX);
+    const bool narrow = most - least <= USHRT_MAX;
+    const int words = words_of(corrie_warp_sum(leader == lane ? length : 0), narrow) + corrie_warp_sum(long_length);
+    const int64_t segments = corrie_warp_sum(segments_of(long_length));
+
+    plan.slice_rows[corrie_thread_index()] = {(uint8_t)(is_long ? (int)CORRIE_LONG_ROW : length), (uint8_t)leader};
+    if (lane == 0) {
+        plan.slices[slice] = {row.begin, 0, narrow && least <= most ? (int32_t)least : 0, narrow};
+        plan.sizes[slice] = segments << 32 | words;
+    }
+}
+
+void corrie_panel_measure(const corrie_storage *storage, const corrie_panel *panel, const corrie_panel_plan *plan) {
+    /* Where slices are too few to fill the GPU, more rows get a warp of their own. */
+    const bool few_rows = storage->vectors.count / CORRIE_SLICE_ROWS <
+                          (int64_t)SLICES_TO_FILL_ONE_MULTIPROCESSOR * storage->vectors.context->gpu.multiprocessors;
+    launch_warps(storage, measure_kernel, panel->slice_count, *panel, *plan,
+                 (int)(few_rows ? ALWAYS_SHORT : LONGEST_SHORT_ROW));
+}
+
+static __global__ void pack_slices_kernel(corrie_panel panel, corrie_panel_plan plan, corrie_panel_view view) {
+    if (warp_index() >= panel.slice_count)
+        return;
+    const int lane = corrie_lane();
+    const int64_t row_index = corrie_thread_index(), sizes_before = plan.sizes[warp_index()];
+    const csr_row row = own_row(panel, plan);
+    const corrie_slice_row shape = plan.slice_rows[row_index];
+    corrie_slice slice = plan.slices[warp_index()];
+    slice.first_word = (int32_t)(sizes_before & INT32_MAX);
+    if (lane == 0)
+        view.slices[warp_index()] = slice;
+    view.slice_rows[row_index] = shape;
+    if (row_index < panel.rows)
+        view.offsets[row_index] = row.begin;
+    if (row_index == 0)
+        view.offsets[panel.rows] = panel.count;
+
+    int32_t *words = view.words + slice.first_word;
+    corrie_slice_cursor at = corrie_slice_begin(slice.first_value, shape);
+    for (int k = 0; corrie_slice_step(at, k); k++) {
+        if (k >= at.length || shape.leader != lane)
+            continue;
+        const int32_t distance = plan.columns[row.begin + k] - lane - slice.anchor;
+        if (slice.narrow)
+            ((uint16_t *)words)[at.index] = (uint16_t)distance;
+        else
+            words[at.index] = distance;
+    }
+
+    const int long_length = row.length - at.length, parts = segments_of(long_length);
+    const int long_before = warp_sum_below(long_length), first_part = (int)(sizes_before >> 32) + warp_sum_below(parts);
+    for (int part = 0; part < parts; part++) {
+        const int done = part * CORRIE_SEGMENT_ENTRIES;
+        view.segments[first_part + part] = {at.value_base + long_before + done,
+                                            slice.first_word + words_of(at.index_base, slice.narrow) + long_before +
+                                                done,
+                                            min(long_length - done, (int)CORRIE_SEGMENT_ENTRIES),
+                                            (int32_t)row_index,
+                                            first_part,
+                                            parts,
+                                            row.begin + done};
+    }
+}
+
+static __global__ void pack_segments_kernel(corrie_panel_view view, const int32_t *columns) {
+    if (warp_index() >= view.segment_count)
+        return;
+    const corrie_segment segment = view.segments[warp_index()];
+    for (int k = corrie_lane(); k < segment.count; k += CORRIE_WARP)
+        view.words[segment.first_word + k] = columns[segment.first_csr_position + k];
+}
+
+void corrie_panel_pack(const corrie_storage *storage, const corrie_panel *panel, const corrie_panel_plan *plan,
+                       const corrie_panel_view *view) {
+    launch_warps(storage, pack_slices_kernel, panel->slice_count, *panel, *plan, *view);
+    launch_warps(storage, pack_segments_kernel, panel->segment_count, *view, plan->columns);
+}
+
+/* Calls visit(row, column, position in the panel's CSR, position among its values) for every entry. */
+template <typename Visitor>
+static __global__ void walk_kernel(corrie_panel_view view, Visitor visit) {
+    const int lane = corrie_lane();
+    if (warp_index() < view.slice_count) {
+        const corrie_slice slice = view.slices[warp_index()];
+        const int row = (int)corrie_thread_index(), begin = view.offsets[min(row, view.rows)];
+        const int32_t *words = view.words + slice.first_word;
+        corrie_slice_cursor at = corrie_slice_begin(slice.first_value, view.slice_rows[row]);
+        for (int k = 0; corrie_slice_step(at, k); k++)
+            if (k < at.length) {
+                const int32_t distance = slice.narrow ? ((const uint16_t *)words)[at.index] : words[at.index];
+                visit(view.first_row + row, slice.anchor + distance + lane, begin + k, at.value);
+            }
+    } else if (warp_index() - view.slice_count < view.segment_count) {
+        const corrie_segment segment = view.segments[warp_index() - view.slice_count];
+        for (int k = lane; k < segment.count; k += CORRIE_WARP)
+            visit(view.first_row + segment.row, view.words[segment.first_word + k], segment.first_csr_position + k,
+                  segment.first_value + k);
+    }
+}
+
+template <typename Visitor>
+static void walk(const corrie_storage *storage, const corrie_panel_view *view, Visitor visit) {
+    launch_warps(storage, walk_kernel<Visitor>, (int64_t)view->slice_count + view->segment_count, *view, visit);
+}
+
+struct move_values {
+    const void *from;
+    void *to;
+    bool single, into_panel;
+
+    __device__ void operator()(int, int, int csr_position, int position) const {
+        const double value = corrie_real_at(from, into_panel ? csr_position : position, single);
+        corrie_set_real(to, into_panel ? position : csr_position, value, single);
+    }
+};
+
+void corrie_panel_set_values(const corrie_storage *storage, const corrie_panel_view *view, const void *values) {
+    walk(storage, view, move_values{values, view->values, storage->vectors.single, true});
+}
+
+void corrie_panel_get_values(const corrie_storage *storage, const corrie_panel_view *view, void *values) {
+    walk(storage, view, move_values{view->values, values, storage->vectors.single, false});
+}
+
+struct list_columns {
+    int32_t *columns;
+
+    __device__ void operator()(int, int column, int csr_position, int) const {
+        columns[csr_position] = column;
+    }
+};
+
+void corrie_panel_get_columns(const corrie_storage *storage, const corrie_panel_view *view, int32_t *columns) {
+    walk(storage, view, list_columns{columns});
+}
+
+struct keep_blocks {
+    corrie_block_target target;
+    const void *values;
+
+    __device__ void operator()(int row, int column, int, int position) const {
+        corrie_keep_if_in_block(&target, row, column, values, position);
+    }
+};
+
+void corrie_panel_get_blocks(const corrie_storage *storage, const corrie_panel_view *view,
+                             const corrie_block_target *target) {
+    walk(storage, view, keep_blocks{*target, view->values});
+}
+
+static __global__ void offsets_kernel(corrie_panel_view view, int64_t first_entry, int64_t *offsets) {
+    const int64_t row = corrie_thread_index();
+    if (row <= view.rows)
+        offsets[row] = first_entry + view.offsets[row];
+}
+
+void corrie_panel_get_offsets(const corrie_storage *storage, const corrie_panel_view *view, int64_t first_entry,
+                              int64_t *offsets) {
+    corrie_launch_each(storage->vectors.context, offsets_kernel, (int64_t)view->rows + 1, *view, first_entry, offsets);
+}

@@ -1,0 +1,110 @@
+/* Products with a matrix: as an operator, and for callers. */
+#include "dense/columns.h"
+#include "sparse/matrix_state.h"
+
+static corrie_status call_back(const corrie_matrix *matrix, bool transposed, const void *x, void *y) {
+    corrie_context *context = matrix->facts.context;
+    const int code =
+        (transposed ? matrix->apply_transposed : matrix->apply)(matrix->callback_data, x, y, context->stream);
+    return code == 0 ? CORRIE_OK
+                     : CORRIE_FAIL(context, CORRIE_CALLBACK_FAILED, "the matrix's callback returned %d", code);
+}
+
+static corrie_status apply_dot(void *state, const void *x, void *y, double *dot, const int32_t *stop) {
+    const corrie_matrix *matrix = state;
+    matrix->steps->multiply(matrix->storage, &(corrie_product){.x = x, .y = y, .alpha = 1, .dot = dot, .stop = stop});
+    return CORRIE_OK;
+}
+
+static corrie_status apply(void *state, const void *x, void *y, const int32_t *stop) {
+    const corrie_matrix *matrix = state;
+    return matrix->storage ? apply_dot(state, x, y, NULL, stop) : call_back(matrix, false, x, y);
+}
+
+corrie_operator corrie_matrix_operator(corrie_matrix *matrix) {
+    const corrie_matrix_facts *facts = &matrix->facts;
+    return (corrie_operator){.rows = facts->rows,
+                             .cols = facts->cols,
+                             .precision = facts->precision,
+                             .capturable = facts->has_entries && !facts->streamed,
+                             .state = matrix,
+                             .apply = apply,
+                             .apply_dot = facts->has_entries && facts->rows == facts->cols ? apply_dot : NULL};
+}
+
+static corrie_status callback_product(const corrie_matrix *matrix, bool transposed, const corrie_product *product) {
+    if (product->alpha == 1 && product->beta == 0)
+        return call_back(matrix, transposed, product->x, product->y);
+    corrie_vectors vectors = matrix->vectors;
+    vectors.count = transposed ? matrix->facts.cols : matrix->facts.rows;
+    corrie_arena scratch = {.context = vectors.context};
+    void *plain = corrie_backend_alloc(&scratch, vectors.count, corrie_real_size(matrix->facts.precision));
+    const corrie_status status = plain ? call_back(matrix, transposed, product->x, plain) : scratch.status;
+    if (status == CORRIE_OK)
+        corrie_vector_combine(&vectors, product->alpha, plain, product->beta, product->y);
+    corrie_arena_release(&scratch);
+    return status;
+}
+
+/* A transposed copy has no atomic adds, so its product is as fast as the plain one, and has the same bits every time.
+ */
+static corrie_status run_product(corrie_matrix *matrix, bool transposed, const corrie_product *product) {
+    if (!matrix->storage)
+        return callback_product(matrix, transposed, product);
+    if (transposed && !matrix->mirrored) {
+        if (!matrix->transposed)
+            CORRIE_TRY(corrie_matrix_derive(matrix, true, CORRIE_TRIANGLE_NONE, &matrix->transposed));
+        CORRIE_TRY(corrie_matrix_follow(matrix->transposed, matrix));
+        matrix = matrix->transposed;
+    }
+    matrix->steps->multiply(matrix->storage, product);
+    return CORRIE_OK;
+}
+
+corrie_status corrie_matrix_product(corrie_matrix *matrix, double alpha, const void *x, double beta, void *y) {
+    return run_product(matrix, false, &(corrie_product){.x = x, .y = y, .alpha = alpha, .beta = beta});
+}
+
+static corrie_status multiply_columns(corrie_matrix *matrix, bool transposed, corrie_product product,
+                                      const corrie_array *x, const corrie_array *y, corrie_arena *scratch) {
+    const corrie_matrix_facts *facts = &matrix->facts;
+    corrie_context *context = facts->context;
+    if (transposed && !facts->has_entries && !matrix->apply_transposed)
+        return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "the matrix was given no `apply_transposed`");
+    CORRIE_TRY(corrie_array_check(context, x, transposed ? facts->rows : facts->cols, -1, "x"));
+    CORRIE_TRY(corrie_check_real_output(context, y, transposed ? facts->cols : facts->rows, x->cols, "y"));
+    const corrie_type type = corrie_real_type(facts->precision);
+    corrie_columns in, out;
+    CORRIE_TRY(corrie_columns_open(scratch, x, type, CORRIE_COLUMNS_READ, &in));
+    CORRIE_TRY(corrie_columns_open(scratch, y, type, product.beta == 0 ? 0 : CORRIE_COLUMNS_READ, &out));
+    if (corrie_columns_overlap(&in, &out))
+        CORRIE_TRY(corrie_columns_open(scratch, x, type, CORRIE_COLUMNS_READ | CORRIE_COLUMNS_APART, &in));
+    for (int64_t k = 0; k < x->cols && y->rows > 0; k++) {
+        product.x = corrie_column(&in, k);
+        product.y = corrie_column(&out, k);
+        CORRIE_TRY(run_product(matrix, transposed, &product));
+    }
+    return corrie_columns_store(context, &out);
+}
+
+static corrie_status multiply(corrie_matrix *matrix, bool transposed, double alpha, const corrie_array *x, double beta,
+                              const corrie_array *y) {
+    if (!matrix)
+        return CORRIE_INVALID_ARGUMENT;
+    corrie_arena scratch = {.context = matrix->facts.context};
+    const int caller_device = corrie_enter(scratch.context);
+    const corrie_status status =
+        multiply_columns(matrix, transposed, (corrie_product){.alpha = alpha, .beta = beta}, x, y, &scratch);
+    corrie_arena_release(&scratch);
+    return corrie_leave(scratch.context, caller_device, status);
+}
+
+corrie_status corrie_matrix_multiply(corrie_matrix *matrix, double alpha, const corrie_array *x, double beta,
+                                     const corrie_array *y) {
+    return multiply(matrix, false, alpha, x, beta, y);
+}
+
+corrie_status corrie_matrix_multiply_transposed(corrie_matrix *matrix, double alpha, const corrie_array *x, double beta,
+                                                const corrie_array *y) {
+    return multiply(matrix, true, alpha, x, beta, y);
+}
