@@ -130,7 +130,7 @@ static corrie_status read_bundle(const corrie_file *file, corrie_arena *scratch,
     CORRIE_TRY(corrie_read_count(file, &at, "a BAL file's number of observations", INT32_MAX, &in.observations));
     in.words = 4 * in.observations + 9 * in.cameras + 3 * in.points;
     corrie_chunks chunks;
-    CORRIE_TRY(corrie_cut_chunks(file, scratch, at, false, count_words, NULL, &chunks));
+    CORRIE_TRY(corrie_cut_chunks(file, scratch, at, NULL, count_words, NULL, &chunks));
     if (chunks.items != in.words)
         return refuse_length(file, &in, &chunks);
 

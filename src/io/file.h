@@ -22,6 +22,7 @@ struct corrie_file {
     corrie_file_options options;
     corrie_file_format format;
     int64_t size;
+    bool ends_in_newline; /* before one was added */
     /* Text has no byte-order mark and no NUL, and each of its lines ends in '\n', the last too. NULs follow `end`. */
     const char *begin, *end;
 };

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "io/scan.h"
+#include "io/triplets.h"
 
 enum {
     SWEEP_BLOCK = 1 << 20
@@ -107,27 +108,11 @@ static bool is_bal(const corrie_file *file, const char *line) {
            (corrie_is_digit(*second) && corrie_count_words(second, corrie_next_line(second)) != 3);
 }
 
-/* The third line starts with a type such as "RUA", and the fourth with a Fortran format. */
-static bool is_harwell_boeing(const corrie_file *file) {
-    const char *line = file->begin, *lines[4];
-    for (int k = 0; k < 4; k++) {
-        if (k > 0)
-            line = corrie_skip_space(line);
-        if (line == file->end)
-            return false;
-        lines[k] = line;
-        line = corrie_next_line(line);
-    }
-    const char *type = lines[2];
-    return count_integers(lines[1]) >= 3 && corrie_word_end(type) == type + 3 && strchr("rcpiq", type[0] | 0x20) &&
-           *lines[3] == '(';
-}
-
 static corrie_file_format format_of_text(const corrie_file *file) {
     const char *line = corrie_skip_space(file->begin);
     if (*line == '%' && corrie_starts_with(corrie_skip_blanks(line + strspn(line, "%")), "matrixmarket"))
         return CORRIE_FORMAT_MATRIX_MARKET;
-    if (is_harwell_boeing(file))
+    if (corrie_find_harwell_boeing(file))
         return CORRIE_FORMAT_HARWELL_BOEING;
     if (is_bal(file, line))
         return CORRIE_FORMAT_BAL;
@@ -146,7 +131,8 @@ static corrie_status recognise_text(corrie_file *file, corrie_bytes *bytes) {
         text += 3;
     size -= size > 0 && text[size - 1] == 0x1A; /* DOS's end-of-file mark */
     memset(text + size, 0, CORRIE_FILE_PADDING);
-    if (size == 0 || text[size - 1] != '\n')
+    file->ends_in_newline = size > 0 && text[size - 1] == '\n';
+    if (!file->ends_in_newline)
         text[size++] = '\n';
     file->begin = text;
     file->end = text + size;

@@ -80,14 +80,7 @@ int64_t corrie_count_words(const char *begin, const char *end) {
     return count_word_starts((const unsigned char *)begin, end - begin);
 }
 
-static bool has_odd_quotes(const char *begin, const char *end) {
-    unsigned char count = 0;
-    for (const char *at = begin; at < end; at++)
-        count += *at == '"';
-    return count & 1;
-}
-
-corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, const char *begin, bool quoted,
+corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, const char *begin, corrie_cutter *cut,
                                 corrie_counter *count, const void *data, corrie_chunks *chunks) {
     corrie_chunk *const list = corrie_host_alloc(arena, (file->end - begin) / CHUNK_BYTES + 1, sizeof *list);
     if (!list)
@@ -95,11 +88,8 @@ corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, co
     int64_t used = 0, items = 0;
     while (begin < file->end) {
         const char *end = file->end - begin > CHUNK_BYTES ? corrie_next_line(begin + CHUNK_BYTES) : file->end;
-        for (bool open = quoted && has_odd_quotes(begin, end); open && end < file->end;) {
-            const char *line = end;
-            end = corrie_next_line(line);
-            open = !has_odd_quotes(line, end);
-        }
+        if (cut && end < file->end)
+            end = cut(data, begin, end);
         list[used++] = (corrie_chunk){.begin = begin, .end = end};
         begin = end;
     }

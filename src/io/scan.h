@@ -104,8 +104,11 @@ typedef void corrie_parser(const void *data, corrie_chunk *chunk);
 
 int64_t corrie_count_words(const char *begin, const char *end);
 
-/* The first pass, over the text from `begin`. If `quoted`, no chunk starts after an odd number of double quotes. */
-corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, const char *begin, bool quoted,
+/* Where a chunk from `begin` may end: at the line `wanted`, or at a later one. */
+typedef const char *corrie_cutter(const void *data, const char *begin, const char *wanted);
+
+/* The first pass, over the text from `begin`. Without `cut`, a chunk may end at any line. */
+corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, const char *begin, corrie_cutter *cut,
                                 corrie_counter *count, const void *data, corrie_chunks *chunks);
 
 /* The second pass. Returns the first fault, or NULL. */

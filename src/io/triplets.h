@@ -14,8 +14,15 @@ void corrie_triplets_set_count(corrie_triplets *triplets, int64_t count);
 typedef const char *corrie_locator(const void *reader, int64_t entry);
 
 /* Turns the entries that a symmetric or skew-symmetric file stores into those of the whole matrix. */
-corrie_status corrie_complete_triangles(const corrie_file *file, corrie_triplets *triplets, corrie_locator *locate,
-                                        const void *reader);
+corrie_status corrie_complete_triangles(const corrie_file *file, corrie_arena *scratch, corrie_triplets *triplets,
+                                        corrie_locator *locate, const void *reader);
+
+/* Refuses a symmetry that the sizes at `at` rule out. */
+corrie_status corrie_check_square(const corrie_file *file, const char *at, corrie_file_symmetry symmetry, int64_t rows,
+                                  int64_t cols);
+
+/* The line after the title, if the file has the header of a Harwell-Boeing file; otherwise NULL. */
+const char *corrie_find_harwell_boeing(const corrie_file *file);
 
 corrie_status corrie_read_matrix_market(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);
 corrie_status corrie_read_harwell_boeing(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);

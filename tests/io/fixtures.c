@@ -54,23 +54,66 @@ char *load_bytes(const char *path, size_t *size) {
     return bytes;
 }
 
+/* Each takes the outcome of opening `file`, and destroys it. */
+static corrie_status take_bundle(corrie_status status, corrie_file *const *file, corrie_bundle **bundle) {
+    *bundle = NULL;
+    if (status == CORRIE_OK)
+        status = corrie_file_read_bundle(*file, bundle);
+    corrie_file_destroy(*file);
+    return status;
+}
+
+static corrie_status take_triplets(corrie_status status, corrie_file *const *file, corrie_triplets **triplets) {
+    *triplets = NULL;
+    if (status == CORRIE_OK)
+        status = corrie_file_read_triplets(*file, triplets);
+    corrie_file_destroy(*file);
+    return status;
+}
+
+static corrie_status take_table(corrie_status status, corrie_file *const *file, corrie_table **table) {
+    *table = NULL;
+    if (status == CORRIE_OK)
+        status = corrie_file_read_table(*file, table);
+    corrie_file_destroy(*file);
+    return status;
+}
+
 corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t size, corrie_bundle **bundle) {
     corrie_file *file;
-    *bundle = NULL;
-    CORRIE_TRY(corrie_file_open_memory(context, "in", bytes, size, NULL, &file));
-    const corrie_status status = corrie_file_read_bundle(file, bundle);
-    corrie_file_destroy(file);
-    return status;
+    return take_bundle(corrie_file_open_memory(context, "in", bytes, size, NULL, &file), &file, bundle);
+}
+
+corrie_status parse_triplets(corrie_context *context, const char *bytes, size_t size, corrie_triplets **triplets) {
+    corrie_file *file;
+    return take_triplets(corrie_file_open_memory(context, "in", bytes, size, NULL, &file), &file, triplets);
+}
+
+corrie_status parse_table(corrie_context *context, const char *bytes, size_t size, const corrie_file_options *options,
+                          corrie_table **table) {
+    corrie_file *file;
+    return take_table(corrie_file_open_memory(context, "in", bytes, size, options, &file), &file, table);
 }
 
 corrie_bundle *load_bundle(corrie_context *context, const char *path) {
     corrie_file *file;
     corrie_bundle *bundle;
-    assert_ok(context, corrie_file_open(context, path, NULL, &file));
-    assert_int_equal(corrie_file_get_format(file), CORRIE_FORMAT_BAL);
-    assert_ok(context, corrie_file_read_bundle(file, &bundle));
-    corrie_file_destroy(file);
+    assert_ok(context, take_bundle(corrie_file_open(context, path, NULL, &file), &file, &bundle));
     return bundle;
+}
+
+corrie_triplets *load_triplets(corrie_context *context, const char *path) {
+    corrie_file *file;
+    corrie_triplets *triplets;
+    assert_ok(context, take_triplets(corrie_file_open(context, path, NULL, &file), &file, &triplets));
+    return triplets;
+}
+
+corrie_table *load_table(corrie_context *context, const char *path) {
+    corrie_file *file;
+    corrie_table *table;
+    assert_ok(context, take_table(corrie_file_open(context, path, NULL, &file), &file, &table));
+    return table;
 }
 
 corrie_context *context_with_threads(int threads) {

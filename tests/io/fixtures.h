@@ -4,8 +4,7 @@
 
 #include "support/support.h"
 
-/* An empty folder for one test, as its set-up and tear-down would make: remove_scratch() checks how many files it held.
- */
+/* An empty folder for one test. Removing it checks how many files it held. */
 void make_scratch(void);
 void remove_scratch(int expected_files);
 
@@ -19,8 +18,20 @@ char *load_bytes(const char *path, size_t *size);
 
 /* Each reads `size` bytes as the file "in". */
 corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t size, corrie_bundle **bundle);
+corrie_status parse_triplets(corrie_context *context, const char *bytes, size_t size, corrie_triplets **triplets);
+corrie_status parse_table(corrie_context *context, const char *bytes, size_t size, const corrie_file_options *options,
+                          corrie_table **table);
 
+corrie_triplets *load_triplets(corrie_context *context, const char *path);
+corrie_table *load_table(corrie_context *context, const char *path);
 corrie_bundle *load_bundle(corrie_context *context, const char *path);
+
+/* Text that must be refused. */
+typedef struct refusal {
+    const char *text;
+    corrie_status status;
+    const char *message;
+} refusal;
 
 /* A CPU context with this many threads. */
 corrie_context *context_with_threads(int threads);

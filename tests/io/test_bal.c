@@ -77,11 +77,7 @@ static void other_spellings_give_the_same_bundle(void **state) {
 }
 
 static void faults_name_their_line(void **state) {
-    static const struct {
-        const char *text;
-        corrie_status status;
-        const char *message;
-    } cases[] = {
+    static const refusal cases[] = {
         {"1 2 2\n0 0 1 1\n1 1 1 1\n" VALUES, CORRIE_INVALID_DATA, "in:3: expected a camera index from 0 to 0"},
         {"1 2 2\n0 -1 1 1\n0 1 1 1\n" VALUES, CORRIE_INVALID_DATA, "in:2: expected a point index from 0 to 1"},
         {"1 2 2\n0 18446744073709551616 1 1\n0 1 1 1\n" VALUES, CORRIE_INVALID_DATA, "in:2: expected a point index"},
