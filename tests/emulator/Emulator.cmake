@@ -17,8 +17,10 @@ file(STRINGS /proc/cpuinfo emulator_has_fma REGEX "^flags.* fma " LIMIT_COUNT 1)
 if(emulator_has_fma)
   list(APPEND emulator_kernel_flags -mfma)
 endif()
+# With global variables instrumented, AddressSanitizer crashes in any report made after a library is unloaded.
 set(emulator_command ${CMAKE_CXX_COMPILER} -std=c++17 ${emulator_kernel_flags} ${sanitizers} -D__CUDACC_RTC__ -Og -g1
-                     -pipe -fPIC -fvisibility=hidden -fno-gnu-unique -fno-exceptions -nostdinc -nostdlib)
+                     -pipe -fPIC -fvisibility=hidden -fno-gnu-unique -fno-exceptions -nostdinc -nostdlib
+                     --param=asan-globals=0)
 
 # Names all that compiled kernels depend on, for the key of the disk cache.
 file(GLOB emulator_interface CONFIGURE_DEPENDS ${emulator_dir}/include/emulator/*.h)

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "fiber.h"
+#include "static_shared.h"
 
 EMULATOR_STATE dim3 threadIdx, blockIdx, blockDim, gridDim;
 alignas(128) EMULATOR_STATE char (*emulator_dynamic_shared)[];
@@ -228,6 +229,7 @@ void run_blocks(const Launch &launch, uint64_t first, uint64_t end, const std::f
     for (int t = 0; t < thread_count; t++)
         block->threads[t].index = unflatten(t, launch.block);
 
+    const StaticSharedPoison poison((const void *)launch.kernel.function);
     void *shared = launch.shared_bytes ? take_device_pages(launch.shared_bytes) : nullptr;
     if (launch.shared_bytes && !shared)
         fault("there is no room for shared memory");

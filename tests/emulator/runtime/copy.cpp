@@ -44,10 +44,14 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     if (!lies_on(DIRECTIONS[kind].to, to, to_pitch, width, height) ||
         !lies_on(DIRECTIONS[kind].from, from, from_pitch, width, height))
         return fail(cudaErrorInvalidValue);
-    return queue(stream, [=] {
+    const cudaError_t error = queue(stream, [=] {
         for (size_t row = 0; row < height; row++)
             memcpy((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width);
     });
+    /* CUDA is done with pageable memory when the call returns. */
+    const bool pageable =
+        extent_at(to).type == cudaMemoryTypeUnregistered || extent_at(from).type == cudaMemoryTypeUnregistered;
+    return pageable && !is_capturing(stream) ? cudaStreamSynchronize(stream) : error;
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
@@ -55,8 +59,10 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
-    const cudaError_t error = forbid_thread_capture();
-    return error ? error : cudaMemcpyAsync(to, from, bytes, kind, nullptr);
+    if (const cudaError_t error = forbid_thread_capture())
+        return error;
+    const cudaError_t error = cudaMemcpyAsync(to, from, bytes, kind, nullptr);
+    return error ? error : cudaStreamSynchronize(nullptr);
 }
 
 cudaError_t cudaMemset2DAsync(void *memory, size_t pitch, int byte, size_t width, size_t height, cudaStream_t stream) {

@@ -134,5 +134,6 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
+    finish_all_work();
     return forbid_thread_capture();
 }

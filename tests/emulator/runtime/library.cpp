@@ -10,6 +10,7 @@
 #include "cuda_runtime.h"
 #include "image.h"
 #include "runtime.h"
+#include "static_shared.h"
 
 using namespace emulator;
 
@@ -68,6 +69,8 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image, cudaJ
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
     if (!library)
         return fail(cudaErrorInvalidValue);
+    finish_all_work();
+    StaticSharedPoison::forget_files();
     std::lock_guard lock(mutex);
     for (auto entry = kernels.begin(); entry != kernels.end();) {
         const bool unloaded = entry->second.library == library;

@@ -47,9 +47,8 @@ cudaError_t allocate_device(void **memory, size_t bytes, cudaMemPool_t pool) {
     return cudaSuccess;
 }
 
-cudaError_t release(void *memory, Origin origin) {
-    if (!memory)
-        return cudaSuccess;
+/* Forgets an allocation, and gives its size. */
+cudaError_t strike_off(void *memory, Origin origin, size_t *bytes) {
     std::lock_guard lock(mutex);
     const auto found = allocations.find((char *)memory);
     if (found == allocations.end() || found->second.origin != origin)
@@ -57,13 +56,25 @@ cudaError_t release(void *memory, Origin origin) {
     const Allocation &allocation = found->second;
     if (allocation.pool_used)
         *allocation.pool_used -= allocation.bytes;
-    if (origin == Origin::device) {
+    if (origin == Origin::device)
         device_bytes_used -= allocation.bytes;
-        return_device_pages(memory, allocation.bytes);
-    } else if (origin == Origin::pinned) {
-        free(memory);
-    }
+    *bytes = allocation.bytes;
     allocations.erase(found);
+    return cudaSuccess;
+}
+
+/* As in CUDA, this waits for the device. */
+cudaError_t release(void *memory, Origin origin) {
+    if (const cudaError_t error = forbid_thread_capture(); error || !memory)
+        return error;
+    finish_all_work();
+    size_t bytes;
+    if (const cudaError_t error = strike_off(memory, origin, &bytes))
+        return error;
+    if (origin == Origin::device)
+        return_device_pages(memory, bytes);
+    else if (origin == Origin::pinned)
+        free(memory);
     return cudaSuccess;
 }
 
@@ -88,8 +99,7 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
 }
 
 cudaError_t cudaFree(void *memory) {
-    const cudaError_t error = forbid_thread_capture();
-    return error ? error : release(memory, Origin::device);
+    return release(memory, Origin::device);
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **memory, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
@@ -102,8 +112,12 @@ cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t stream) {
 }
 
 cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream) {
-    const cudaError_t error = forbid_capture(stream);
-    return error ? error : release(memory, Origin::device);
+    if (const cudaError_t error = forbid_capture(stream); error || !memory)
+        return error;
+    size_t bytes;
+    if (const cudaError_t error = strike_off(memory, Origin::device, &bytes))
+        return error;
+    return queue(stream, [=] { return_device_pages(memory, bytes); });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
@@ -165,8 +179,7 @@ cudaError_t cudaMallocHost(void **memory, size_t bytes) {
 }
 
 cudaError_t cudaFreeHost(void *memory) {
-    const cudaError_t error = forbid_thread_capture();
-    return error ? error : release(memory, Origin::pinned);
+    return release(memory, Origin::pinned);
 }
 
 cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned) {

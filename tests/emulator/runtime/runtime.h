@@ -29,6 +29,11 @@ cudaError_t forbid_capture(cudaStream_t stream);
 /* The same for a strict capture begun by this host thread: for calls that may wait for the whole device. */
 cudaError_t forbid_thread_capture();
 
+bool is_capturing(cudaStream_t stream);
+
+/* Runs the work that is waiting on every stream. */
+void finish_all_work();
+
 /* The kind of the allocation that holds `pointer`, and the bytes from there to its end. */
 struct Extent {
     cudaMemoryType type;

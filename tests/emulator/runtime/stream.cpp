@@ -1,11 +1,11 @@
-/* Streams, events and graphs. Work runs as it is queued; a graph is the list of work in the order it was queued. */
+/* Streams, events and graphs. A graph is the list of its work in the order of capture. */
 #include <algorithm>
 #include <chrono>
 #include <map>
 #include <memory>
 #include <vector>
 
-#include "runtime.h"
+#include "backlog.h"
 
 using namespace emulator;
 
@@ -16,7 +16,9 @@ struct CUgraph_st {
     std::vector<std::function<void()>> work;
 };
 
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st {
+    std::shared_ptr<const CUgraph_st> graph; /* shared with launches that have yet to run */
+};
 
 struct Capture {
     CUgraph_st graph;
@@ -26,13 +28,23 @@ struct Capture {
 };
 
 struct CUstream_st {
+    std::shared_ptr<Backlog> backlog;
     std::shared_ptr<Capture> capture;
     Progress seen;
 };
 
+using Clock = std::chrono::steady_clock;
+
+/* Where an event was last recorded outside a capture, and when the stream got there. */
+struct Mark {
+    std::shared_ptr<Backlog> backlog;
+    uint64_t position;
+    std::shared_ptr<Clock::time_point> time;
+};
+
 struct CUevent_st {
-    bool timed, recorded, captured;
-    std::chrono::steady_clock::time_point time;
+    bool timed, captured;
+    Mark mark;
     std::weak_ptr<Capture> capture;
     Progress seen;
 };
@@ -49,11 +61,24 @@ Capture *capture_of(cudaStream_t stream) {
     return is_built_in(stream) ? nullptr : stream->capture.get();
 }
 
+const std::shared_ptr<Backlog> &backlog_of(cudaStream_t stream) {
+    static const auto &built_in = *new std::shared_ptr<Backlog>(new Backlog(Backlog::Kind::default_stream));
+    return is_built_in(stream) ? built_in : stream->backlog;
+}
+
 cudaError_t spoil(Capture *capture, cudaError_t error) {
     if (!capture)
         return cudaSuccess;
     capture->spoiled = true;
     return fail(error);
+}
+
+cudaError_t wait_for_mark(cudaStream_t stream, const Mark &mark) {
+    if (!mark.backlog)
+        return cudaSuccess;
+    if (Capture *capture = capture_of(stream))
+        return spoil(capture, cudaErrorStreamCaptureIsolation);
+    return queue(stream, [mark] { mark.backlog->run_until(mark.position); });
 }
 
 } // namespace
@@ -66,6 +91,14 @@ cudaError_t emulator::forbid_thread_capture() {
     return spoil(strict_capture.lock().get(), cudaErrorStreamCaptureUnsupported);
 }
 
+bool emulator::is_capturing(cudaStream_t stream) {
+    return capture_of(stream);
+}
+
+void emulator::finish_all_work() {
+    Backlog::finish_all();
+}
+
 cudaError_t emulator::queue(cudaStream_t stream, std::function<void()> work) {
     if (Capture *capture = capture_of(stream)) {
         if (capture->spoiled)
@@ -73,8 +106,7 @@ cudaError_t emulator::queue(cudaStream_t stream, std::function<void()> work) {
         capture->graph.work.push_back(std::move(work));
         stream->seen[stream] = ++capture->queued[stream];
     } else {
-        const DeviceAccess access;
-        work();
+        backlog_of(stream)->add(std::move(work));
     }
     return cudaSuccess;
 }
@@ -87,17 +119,18 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t *stream) {
-    *stream = new CUstream_st();
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
+    const auto kind = flags & cudaStreamNonBlocking ? Backlog::Kind::independent : Backlog::Kind::blocking;
+    *stream = new CUstream_st{std::make_shared<Backlog>(kind), nullptr, {}};
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
-    return cudaStreamCreate(stream);
+cudaError_t cudaStreamCreate(cudaStream_t *stream) {
+    return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned, int) {
-    return cudaStreamCreate(stream);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int) {
+    return cudaStreamCreateWithFlags(stream, flags);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -105,16 +138,20 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
         return fail(cudaErrorInvalidResourceHandle);
     if (stream->capture)
         fault("a stream was destroyed during its capture");
+    stream->backlog->finish();
     delete stream;
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return forbid_capture(stream);
+    if (const cudaError_t error = forbid_capture(stream))
+        return error;
+    backlog_of(stream)->finish();
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-    return forbid_capture(stream);
+    return cudaStreamSynchronize(stream);
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, void (*function)(void *), void *data) {
@@ -144,13 +181,15 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     if (!event)
         return fail(cudaErrorInvalidResourceHandle);
-    event->recorded = true;
-    event->time = std::chrono::steady_clock::now();
+
     event->captured = capture_of(stream);
     event->capture.reset();
     if (event->captured) {
         event->capture = stream->capture;
         event->seen = stream->seen;
+    } else {
+        const auto time = std::make_shared<Clock::time_point>();
+        event->mark = {backlog_of(stream), backlog_of(stream)->add([time] { *time = Clock::now(); }), time};
     }
     return cudaSuccess;
 }
@@ -159,7 +198,11 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     if (!event)
         return fail(cudaErrorInvalidResourceHandle);
     spoil(event->capture.lock().get(), cudaErrorCapturedEvent);
-    return event->captured ? fail(cudaErrorCapturedEvent) : cudaSuccess;
+    if (event->captured)
+        return fail(cudaErrorCapturedEvent);
+    if (event->mark.backlog)
+        event->mark.backlog->run_until(event->mark.position);
+    return cudaSuccess;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
@@ -168,9 +211,12 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
     for (const cudaEvent_t event : {start, end})
-        if (!event || !event->timed || !event->recorded || event->captured)
+        if (!event || !event->timed || !event->mark.backlog || event->captured)
             return fail(cudaErrorInvalidResourceHandle);
-    *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
+    for (const cudaEvent_t event : {start, end})
+        if (!event->mark.backlog->has_reached(event->mark.position))
+            return cudaErrorNotReady;
+    *milliseconds = std::chrono::duration<float, std::milli>(*end->mark.time - *start->mark.time).count();
     return cudaSuccess;
 }
 
@@ -179,7 +225,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     if (!event)
         return fail(cudaErrorInvalidResourceHandle);
     if (!event->captured)
-        return event->recorded ? spoil(capture_of(stream), cudaErrorStreamCaptureIsolation) : cudaSuccess;
+        return wait_for_mark(stream, event->mark);
     const auto capture = event->capture.lock();
     if (!capture || is_built_in(stream))
         return fail(cudaErrorInvalidValue);
@@ -214,7 +260,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
     bool joined = true;
     for (const auto &[member, count] : capture->queued) {
         joined &= seen[member] == count;
-        *member = {};
+        member->capture.reset();
+        member->seen.clear();
     }
     if (capture->spoiled || !joined)
         return fail(capture->spoiled ? cudaErrorStreamCaptureInvalidated : cudaErrorStreamCaptureUnjoined);
@@ -233,7 +280,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph, unsigned long long) {
     if (!graph)
         return fail(cudaErrorInvalidValue);
-    *executable = new CUgraphExec_st{*graph};
+    *executable = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
     return cudaSuccess;
 }
 
@@ -248,10 +295,10 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
     if (const cudaError_t error = cudaGraphUpload(executable, stream))
         return error;
-    const DeviceAccess access;
-    for (const auto &work : executable->work)
-        work();
-    return cudaSuccess;
+    return queue(stream, [graph = executable->graph] {
+        for (const auto &work : graph->work)
+            work();
+    });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {

@@ -20,6 +20,7 @@ static void assert_dies(const char *message, Program program) {
         dup2(ends[1], STDERR_FILENO);
         signal(SIGSEGV, SIG_DFL);
         program();
+        cudaDeviceSynchronize();
         _exit(0);
     }
     close(ends[1]);
@@ -80,6 +81,20 @@ static void reverse_order_exposes_a_missing_barrier(void **) {
     assert_true(values.holds({7, -1}));
 }
 
+static __global__ void read_before_writing(int *value) {
+    __shared__ int shared[2];
+    *value = shared[threadIdx.x];
+    shared[threadIdx.x] = 7;
+}
+
+static void static_shared_memory_starts_poisoned(void **) {
+    const Buffer<int> value(std::vector<int>{0});
+    for (int run = 0; run < 2; run++) {
+        assert_cuda(launch({1, 1}, read_before_writing, value.data));
+        assert_true(value.holds({-1}));
+    }
+}
+
 static __global__ void write_own_element(int *values) {
     (values ? values : (int *)corrie_dynamic_shared)[threadIdx.x] = 1;
 }
@@ -104,6 +119,7 @@ int run_fault_tests() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(bad_synchronisation_is_reported),
         cmocka_unit_test(reverse_order_exposes_a_missing_barrier),
+        cmocka_unit_test(static_shared_memory_starts_poisoned),
         cmocka_unit_test(overruns_are_caught),
         cmocka_unit_test(the_host_cannot_touch_device_memory),
     };

@@ -55,6 +55,37 @@ static void memory_is_tracked(void **) {
     assert_cuda(cudaHostUnregister(host));
 }
 
+static void work_runs_only_when_waited_for(void **) {
+    if (getenv("CUDA_LAUNCH_BLOCKING"))
+        skip();
+    cudaStream_t first, second;
+    cudaEvent_t event;
+    int *number;
+    assert_cuda(cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking));
+    assert_cuda(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
+    assert_cuda(cudaEventCreate(&event));
+    assert_cuda(cudaMallocHost(&number, sizeof *number));
+    *number = 0;
+
+    assert_cuda(launch({1, 1, 0, first}, append_digit, number, 1));
+    assert_cuda(cudaEventRecord(event, first));
+    assert_cuda(launch({1, 1, 0, first}, append_digit, number, 2));
+    assert_cuda(launch({1, 1, 0, second}, append_digit, number, 3));
+    assert_cuda(cudaStreamWaitEvent(second, event));
+    assert_cuda(launch({1, 1, 0, second}, append_digit, number, 4));
+    assert_cuda(cudaStreamSynchronize(nullptr));
+    assert_int_equal(*number, 0);
+    assert_cuda(cudaStreamSynchronize(second));
+    assert_int_equal(*number, 314);
+    assert_cuda(cudaDeviceSynchronize());
+    assert_int_equal(*number, 3142);
+
+    cudaFreeHost(number);
+    cudaEventDestroy(event);
+    cudaStreamDestroy(second);
+    cudaStreamDestroy(first);
+}
+
 /* Two streams, of which the first is capturing. */
 struct Recording {
     cudaStream_t main, side;
@@ -127,9 +158,13 @@ static void waiting_or_allocating_spoils_a_capture(void **) {
 
 int run_runtime_tests() {
     const CMUnitTest tests[] = {
-        cmocka_unit_test(bad_launches_are_refused), cmocka_unit_test(copies_are_checked),
-        cmocka_unit_test(memory_is_tracked),        cmocka_unit_test(graphs_replay_forks_and_joins),
-        cmocka_unit_test(captures_must_be_joined),  cmocka_unit_test(waiting_or_allocating_spoils_a_capture),
+        cmocka_unit_test(bad_launches_are_refused),
+        cmocka_unit_test(copies_are_checked),
+        cmocka_unit_test(memory_is_tracked),
+        cmocka_unit_test(work_runs_only_when_waited_for),
+        cmocka_unit_test(graphs_replay_forks_and_joins),
+        cmocka_unit_test(captures_must_be_joined),
+        cmocka_unit_test(waiting_or_allocating_spoils_a_capture),
     };
     return cmocka_run_group_tests_name("runtime", tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 
 namespace emulator {
 
-/* Runs `work` now, with access to device memory, or records it if the stream is capturing. */
+/* Queues `work`, which will have access to device memory, or records it if the stream is capturing. */
 EMULATOR_EXPORT cudaError_t queue(cudaStream_t stream, std::function<void()> work);
 
 } // namespace emulator
