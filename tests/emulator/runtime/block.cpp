@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <memory>
 #include <utility>
 
@@ -284,9 +285,14 @@ void yield() {
 
 void report(const char *message) {
     fprintf(stderr, "emulator: %s\n", message);
-    if (running)
-        fprintf(stderr, "emulator: in thread (%u, %u, %u) of block (%u, %u, %u)\n", threadIdx.x, threadIdx.y,
-                threadIdx.z, blockIdx.x, blockIdx.y, blockIdx.z);
+    if (!running)
+        return;
+    fprintf(stderr, "emulator: in thread (%u, %u, %u) of block (%u, %u, %u)\n", threadIdx.x, threadIdx.y, threadIdx.z,
+            blockIdx.x, blockIdx.y, blockIdx.z);
+    const char *kernel = (const char *)running->launch->kernel.function;
+    if (Dl_info place; dladdr(kernel, &place))
+        fprintf(stderr, "emulator: of kernel %s (addr2line -fCe %s %#tx)\n", place.dli_sname ? place.dli_sname : "?",
+                place.dli_fname, kernel - (const char *)place.dli_fbase);
 }
 
 void fault(const char *format, ...) {

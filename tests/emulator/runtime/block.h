@@ -18,7 +18,7 @@ struct Launch {
  * whenever a block can go no further until another does. */
 void run_blocks(const Launch &launch, uint64_t first, uint64_t end, const std::function<void()> &idle);
 
-/* Prints a message, with the current block and thread if in a kernel. */
+/* Prints a message, with the current kernel, block and thread if in a kernel. */
 void report(const char *message);
 
 } // namespace emulator

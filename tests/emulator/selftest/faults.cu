@@ -62,6 +62,7 @@ static void bad_synchronisation_is_reported(void **) {
     assert_dies("different __syncthreads()", [] { launch({1, 64}, use_two_barriers); });
     assert_dies("lane 1 is not in its own mask", [] { launch({1, 2}, leave_own_lane_out); });
     assert_dies("does not end", [] { launch({1, 1}, spin_for_ever); });
+    assert_dies("addr2line", [] { launch({1, 2}, leave_own_lane_out); });
 }
 
 static __global__ void broadcast_without_a_barrier(int *values) {
