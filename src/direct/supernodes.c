@@ -3,7 +3,7 @@
  * A step and its only child whose columns have the same rows form a "run". A run then joins its parent if that adds few
  * explicit zeros (Ashcraft and Grimes, ACM Trans. Math. Software 15, 1989): fewer, wider fronts suit any processor. */
 #include "direct/supernodes.h"
-#include "ordering/graph.h"
+#include "ordering/forest.h"
 
 enum {
     NONE = -1,
@@ -14,31 +14,35 @@ enum {
 
 typedef struct run {
     int64_t zeros;
-    int32_t first_step, parent;
-    int32_t last_child, previous_sibling;
+    int32_t first_step;
+    int32_t first_descendant; /* a run's children are the run before it, the one before that one's subtree, and so on */
     int32_t own_width, width; /* without and with the runs that have joined it */
     int32_t below;
     int32_t finish;    /* the most columns on a path from a leaf to its end */
     int32_t supernode; /* until they are numbered: NONE if it has joined its parent */
     int32_t first_column;
+    int32_t next_free; /* the end of the columns that are left for the runs that have joined it */
 } run;
 
-typedef struct forest {
+typedef struct grouping {
     const corrie_elimination *elimination;
+    const corrie_amalgamation *rule;
+    corrie_symbolic *symbolic;
     int team;
     run *runs; /* in postorder, and one more that ends the steps */
+    int32_t *parent;
     int32_t count;
-} forest;
+} grouping;
 
 static int32_t step_width(const corrie_elimination *elimination, int32_t step) {
     return elimination->graph.weights[elimination->order[step]];
 }
 
 /* Sets run_of[step] to whether the step starts a run. */
-static void find_starts(const forest *f, int32_t *run_of) {
-    const corrie_elimination *e = f->elimination;
+static void find_starts(const grouping *g, int32_t *run_of) {
+    const corrie_elimination *e = g->elimination;
     const int32_t n = e->graph.vertices;
-#pragma omp parallel num_threads(f->team)
+#pragma omp parallel num_threads(g->team)
     {
 #pragma omp for schedule(static)
         for (int32_t i = 0; i < n; i++)
@@ -50,30 +54,28 @@ static void find_starts(const forest *f, int32_t *run_of) {
     }
 }
 
-static corrie_status find_runs(forest *f, int32_t *run_of, corrie_arena *work) {
-    const corrie_elimination *e = f->elimination;
+static corrie_status find_runs(grouping *g, int32_t *run_of, corrie_arena *work) {
+    const corrie_elimination *e = g->elimination;
     const int32_t n = e->graph.vertices;
-    find_starts(f, run_of);
+    find_starts(g, run_of);
     for (int32_t i = 0; i < n; i++) {
-        f->count += run_of[i];
-        run_of[i] = f->count - 1;
+        g->count += run_of[i];
+        run_of[i] = g->count - 1;
     }
-    f->runs = corrie_host_alloc(work, (int64_t)f->count + 1, sizeof *f->runs);
+    g->runs = corrie_host_alloc(work, (int64_t)g->count + 1, sizeof *g->runs);
+    g->parent = corrie_host_alloc(work, g->count, sizeof *g->parent);
     CORRIE_TRY(work->status);
-    f->runs[f->count].first_step = n;
-#pragma omp parallel for num_threads(f->team) schedule(static)
+    g->runs[g->count].first_step = n;
+#pragma omp parallel for num_threads(g->team) schedule(static)
     for (int32_t i = 0; i < n; i++) {
         if (i > 0 && run_of[i - 1] == run_of[i])
             continue;
         int32_t last = i, width = step_width(e, i);
         while (last + 1 < n && run_of[last + 1] == run_of[i])
             width += step_width(e, ++last);
-        f->runs[run_of[i]] = (run){.first_step = i,
-                                   .parent = e->parent[last] == NONE ? NONE : run_of[e->parent[last]],
-                                   .last_child = NONE,
-                                   .own_width = width,
-                                   .width = width,
-                                   .below = e->below[last]};
+        const int32_t r = run_of[i];
+        g->runs[r] = (run){.first_step = i, .own_width = width, .width = width, .below = e->below[last]};
+        g->parent[r] = e->parent[last] == NONE ? NONE : run_of[e->parent[last]];
     }
     return CORRIE_OK;
 }
@@ -94,54 +96,77 @@ static void try_joining(run *child, run *parent, int32_t siblings_finish, const 
 }
 
 /* Children are tried from the last, whose subtree is the largest. */
-static void join_children(run *runs, int32_t r, const corrie_amalgamation *rule) {
-    run *parent = &runs[r];
-    int32_t latest = 0, second = 0;
-    for (int32_t c = parent->last_child; c != NONE; c = runs[c].previous_sibling) {
-        second = (int32_t)corrie_max(second, corrie_min(latest, runs[c].finish));
-        latest = (int32_t)corrie_max(latest, runs[c].finish);
+static void join_children(const void *data, int32_t begin, int32_t end) {
+    const grouping *g = data;
+    run *runs = g->runs;
+    for (int32_t r = begin; r < end; r++) {
+        int32_t latest = 0, second = 0, before = r - 1;
+        for (; before >= 0 && g->parent[before] == r; before = runs[before].first_descendant - 1) {
+            second = (int32_t)corrie_max(second, corrie_min(latest, runs[before].finish));
+            latest = (int32_t)corrie_max(latest, runs[before].finish);
+        }
+        for (int32_t c = r - 1; c > before; c = runs[c].first_descendant - 1)
+            try_joining(&runs[c], &runs[r], runs[c].finish == latest ? second : latest, g->rule);
+        runs[r].first_descendant = before + 1;
+        runs[r].finish = latest + runs[r].own_width;
     }
-    for (int32_t c = parent->last_child; c != NONE; c = runs[c].previous_sibling)
-        try_joining(&runs[c], parent, runs[c].finish == latest ? second : latest, rule);
-    parent->finish = latest + parent->own_width;
 }
 
-/* Returns the number of supernodes. */
-static int32_t amalgamate(const forest *f, const corrie_amalgamation *rule) {
-    run *runs = f->runs;
-    for (int32_t r = 0; r < f->count; r++) {
-        join_children(runs, r, rule);
-        if (runs[r].parent != NONE) {
-            runs[r].previous_sibling = runs[runs[r].parent].last_child;
-            runs[runs[r].parent].last_child = r;
+/* The supernodes that end in a share of the runs, and their columns. */
+typedef struct tally {
+    int32_t supernodes, columns;
+} tally;
+
+/* tallies[k] becomes the total of the shares before k. */
+static void count_supernodes(const grouping *g, tally *tallies) {
+#pragma omp parallel for num_threads(g->team) schedule(static)
+    for (int t = 0; t < g->team; t++) {
+        tally sum = {0};
+        for (int32_t r = corrie_share_start(g->count, t, g->team), end = corrie_share_start(g->count, t + 1, g->team);
+             r < end; r++) {
+            sum.supernodes += g->runs[r].supernode != NONE;
+            sum.columns += g->runs[r].supernode != NONE ? g->runs[r].width : 0;
+        }
+        tallies[t + 1] = sum;
+    }
+    for (int t = 0; t < g->team; t++) {
+        tallies[t + 1].supernodes += tallies[t].supernodes;
+        tallies[t + 1].columns += tallies[t].columns;
+    }
+}
+
+static void number_supernodes(const grouping *g, const tally *tallies) {
+#pragma omp parallel for num_threads(g->team) schedule(static)
+    for (int t = 0; t < g->team; t++) {
+        tally next = tallies[t];
+        for (int32_t r = corrie_share_start(g->count, t, g->team), end = corrie_share_start(g->count, t + 1, g->team);
+             r < end; r++) {
+            if (g->runs[r].supernode == NONE)
+                continue;
+            g->runs[r].supernode = next.supernodes;
+            g->symbolic->first[next.supernodes++] = next.columns;
+            g->symbolic->row_offsets[next.supernodes] = g->runs[r].below;
+            next.columns += g->runs[r].width;
         }
     }
-    int32_t supernodes = 0;
-    for (int32_t r = 0; r < f->count; r++)
-        supernodes += runs[r].supernode != NONE;
-    return supernodes;
+    g->symbolic->first[g->symbolic->supernodes] = g->symbolic->columns;
 }
 
-/* Goes down from the roots, giving each supernode its columns from the last. Meanwhile the `width` of its top run
- * counts the columns that are left, and `last_child` of each run is that top run. */
-static void number_supernodes(const forest *f, corrie_symbolic *symbolic) {
-    run *runs = f->runs;
-    int32_t s = symbolic->supernodes;
-    symbolic->first[s] = symbolic->columns;
-    for (int32_t r = f->count - 1; r >= 0; r--) {
-        run *this = &runs[r];
-        if (this->supernode == NONE) {
-            this->last_child = runs[this->parent].last_child;
-            this->supernode = runs[this->parent].supernode;
+/* A run's columns follow those of the runs that have joined it. */
+static void place_runs(const void *data, int32_t begin, int32_t end) {
+    const grouping *g = data;
+    run *runs = g->runs;
+    for (int32_t r = end - 1; r >= begin; r--) {
+        const int32_t p = g->parent[r];
+        if (runs[r].supernode != NONE) {
+            g->symbolic->parent[runs[r].supernode] = p == NONE ? NONE : runs[p].supernode;
+            runs[r].first_column = g->symbolic->first[runs[r].supernode] + runs[r].width - runs[r].own_width;
         } else {
-            this->last_child = r;
-            this->supernode = --s;
-            symbolic->first[s] = symbolic->first[s + 1] - this->width;
-            symbolic->parent[s] = this->parent == NONE ? NONE : runs[this->parent].supernode;
-            symbolic->row_offsets[s + 1] = this->below;
+            runs[r].supernode = runs[p].supernode;
+            runs[r].first_column = runs[p].next_free - runs[r].own_width;
+            runs[p].next_free -= runs[r].width;
         }
-        runs[this->last_child].width -= this->own_width;
-        this->first_column = symbolic->first[this->supernode] + runs[this->last_child].width;
+        runs[r].next_free = runs[r].first_column;
     }
 }
 
@@ -156,12 +181,12 @@ static void measure_supernodes(corrie_symbolic *symbolic) {
     }
 }
 
-static void number_columns(const forest *f, const corrie_symbolic *symbolic, int32_t *column_of, int32_t *vertex_at) {
-    const corrie_elimination *e = f->elimination;
-#pragma omp parallel for num_threads(f->team) schedule(static)
-    for (int32_t r = 0; r < f->count; r++) {
-        int32_t column = f->runs[r].first_column;
-        for (int32_t step = f->runs[r].first_step; step < f->runs[r + 1].first_step; step++) {
+static void number_columns(const grouping *g, const corrie_symbolic *symbolic, int32_t *column_of, int32_t *vertex_at) {
+    const corrie_elimination *e = g->elimination;
+#pragma omp parallel for num_threads(g->team) schedule(static)
+    for (int32_t r = 0; r < g->count; r++) {
+        int32_t column = g->runs[r].first_column;
+        for (int32_t step = g->runs[r].first_step; step < g->runs[r + 1].first_step; step++) {
             const int32_t v = e->order[step];
             column_of[v] = column;
             vertex_at[column] = v;
@@ -169,16 +194,22 @@ static void number_columns(const forest *f, const corrie_symbolic *symbolic, int
                 const int32_t original = e->members ? e->members[e->member_offsets[v] + k] : v;
                 symbolic->permutation[column] = original;
                 symbolic->position[original] = column;
-                symbolic->supernode_of[column] = f->runs[r].supernode;
+                symbolic->supernode_of[column] = g->runs[r].supernode;
             }
         }
     }
 }
 
-static corrie_status find(forest *f, const corrie_amalgamation *rule, corrie_symbolic *symbolic, int32_t *column_of,
-                          int32_t *vertex_at, corrie_arena *work) {
-    CORRIE_TRY(find_runs(f, column_of, work));
-    symbolic->supernodes = amalgamate(f, rule);
+static corrie_status find(grouping *g, int32_t *column_of, int32_t *vertex_at, corrie_arena *work) {
+    corrie_symbolic *symbolic = g->symbolic;
+    corrie_forest forest;
+    tally *tallies = corrie_host_zeros(work, g->team + 1, sizeof *tallies);
+    CORRIE_TRY(find_runs(g, column_of, work));
+    CORRIE_TRY(corrie_forest_init(&forest, g->parent, g->count, g->team, work));
+    corrie_forest_up(&forest, join_children, g);
+    count_supernodes(g, tallies);
+    symbolic->supernodes = tallies[g->team].supernodes;
+
     corrie_arena *arena = &symbolic->arena;
     const int64_t count = symbolic->supernodes;
     symbolic->first = corrie_host_alloc(arena, count + 1, sizeof *symbolic->first);
@@ -188,17 +219,21 @@ static corrie_status find(forest *f, const corrie_amalgamation *rule, corrie_sym
     symbolic->position = corrie_host_alloc(arena, symbolic->columns, sizeof *symbolic->position);
     symbolic->supernode_of = corrie_host_alloc(arena, symbolic->columns, sizeof *symbolic->supernode_of);
     CORRIE_TRY(arena->status);
-    number_supernodes(f, symbolic);
+    number_supernodes(g, tallies);
+    corrie_forest_down(&forest, place_runs, g);
     measure_supernodes(symbolic);
-    number_columns(f, symbolic, column_of, vertex_at);
+    number_columns(g, symbolic, column_of, vertex_at);
     return CORRIE_OK;
 }
 
 corrie_status corrie_supernodes_find(const corrie_elimination *elimination, const corrie_amalgamation *amalgamation,
                                      corrie_symbolic *symbolic, int32_t *column_of, int32_t *vertex_at) {
     corrie_arena work = {.context = symbolic->arena.context};
-    forest f = {.elimination = elimination, .team = corrie_graph_team(work.context, 4 * (int64_t)symbolic->columns)};
-    const corrie_status status = find(&f, amalgamation, symbolic, column_of, vertex_at, &work);
+    grouping g = {.elimination = elimination,
+                  .rule = amalgamation,
+                  .symbolic = symbolic,
+                  .team = corrie_graph_team(work.context, 4 * (int64_t)elimination->graph.vertices)};
+    const corrie_status status = find(&g, column_of, vertex_at, &work);
     corrie_arena_release(&work);
     return status;
 }

@@ -3,7 +3,8 @@
 
 enum {
     NONE = -1,
-    FREE = -2 /* the next member of a vertex that is in no cluster yet */
+    FREE = -1,
+    MAX_CANDIDATES = 32
 };
 
 static int64_t count_edges(const corrie_piece *piece, int32_t begin, int32_t end) {
@@ -66,104 +67,141 @@ corrie_status corrie_level_extract(const corrie_piece *piece, int max_chunks, co
     return CORRIE_OK;
 }
 
+typedef struct slot {
+    int32_t cluster, end;
+    uint32_t strength;
+} slot;
+
 /* The fine vertices [begin, end), and the clusters that start from them. */
 typedef struct chunk {
     int32_t begin, end;
     int32_t clusters, first_cluster;
-    int32_t deferred;    /* vertices whose best partner lies in another chunk */
+    int32_t deferred;    /* vertices that have most of their neighbours in other chunks */
     int32_t most_edges;  /* of one cluster's members */
     int64_t edges, room; /* of all its clusters: first their members', then their own; and where those go */
-    int32_t *slots;
+    slot *slots;
     int slot_bits;
 } chunk;
 
+/* Until the clusters are numbered, coarse_of[] holds each one's first member, its "seed", or FREE. */
 typedef struct matching {
     const corrie_level *fine;
     corrie_contraction *result;
-    int32_t max_weight;
+    int32_t max_weight, max_members;
     uint32_t variant;
-    int32_t *seeds; /* a chunk lists its clusters' first members from its `begin` on */
+    int32_t *seeds;   /* a chunk lists its seeds from its `begin` up, and its deferred vertices from its `end` down */
+    int32_t *weights; /* by seed */
 } matching;
 
-/* The free neighbour of v that is tied to it most strongly for its weight, or NONE. Vertices outside [begin, end) are
- * taken to be free, but lose ties. */
-CORRIE_ALWAYS_INLINE int32_t best_partner(const matching *m, int32_t v, int32_t room, int32_t begin, int32_t end,
-                                          bool has_strengths) {
-    const corrie_level *fine = m->fine;
-    const corrie_level_vertex vertex = fine->vertices[v];
-    const int32_t *next_member = m->result->next_member;
-    uint64_t best = 0;
-    for (int64_t e = vertex.start; e < vertex.start + vertex.degree; e++) {
-        const int32_t u = fine->neighbours[e], weight = fine->vertices[u].weight;
-        const bool inside = (uint32_t)(u - begin) < (uint32_t)(end - begin);
-        const bool available = ((next_member[inside ? u : v] == FREE) | !inside) & (weight <= room);
-        const float strength = has_strengths ? fine->strengths[e] : 1, rating = strength * strength / (float)weight;
-        uint32_t rank;
-        memcpy(&rank, &rating, sizeof rank);
-        rank = (rank & ~0xffffU) + ((uint32_t)inside << 15) + (((uint32_t)(u ^ v) * m->variant) >> 9);
-        const uint64_t key = ((uint64_t)rank << 32 | (uint32_t)~u) & -(uint64_t)available;
-        best = key > best ? key : best;
-    }
-    return best == 0 ? NONE : (int32_t) ~(uint32_t)best;
+static inline void enlist(const matching *m, int32_t seed, int32_t v) {
+    m->result->coarse_of[v] = seed;
+    m->result->next_member[v] = m->result->next_member[seed];
+    m->result->next_member[seed] = v;
+    m->weights[seed] += m->fine->vertices[v].weight;
 }
 
-/* Makes a cluster of v and its best partners in [begin, end), unless the very best is outside. */
+/* Adds v to the cluster in [begin, end) that it is tied to most strongly for its weight, if any has room. */
+static bool join_neighbour(const matching *m, int32_t v, int32_t begin, int32_t end) {
+    const corrie_level *fine = m->fine;
+    const corrie_level_vertex vertex = fine->vertices[v];
+    int32_t best = NONE;
+    float best_rating = 0;
+    for (int64_t e = vertex.start; e < vertex.start + vertex.degree; e++) {
+        const int32_t u = fine->neighbours[e], seed = u >= begin && u < end ? m->result->coarse_of[u] : FREE;
+        if (seed == FREE || m->weights[seed] > m->max_weight - vertex.weight)
+            continue;
+        const float rating = (fine->strengths ? fine->strengths[e] : 1) / (float)m->weights[seed];
+        best = rating > best_rating ? seed : best;
+        best_rating = rating > best_rating ? rating : best_rating;
+    }
+    if (best != NONE)
+        enlist(m, best, v);
+    return best != NONE;
+}
+
+/* Makes a cluster of v and those of its free neighbours in [begin, end) that are tied to it most strongly. Returns
+ * false if most of its neighbours lie outside. */
 CORRIE_ALWAYS_INLINE bool form_cluster(const matching *m, chunk *c, int32_t v, int32_t begin, int32_t end,
                                        bool has_strengths) {
-    const corrie_level_vertex *vertices = m->fine->vertices;
-    int32_t *next_member = m->result->next_member;
-    int32_t room = m->max_weight - vertices[v].weight, last = v;
-    int64_t edges = vertices[v].degree;
-    for (int members = 1; members < 2; members++) {
-        const int32_t u = best_partner(m, 0 ? last : v, room, begin, end, has_strengths);
-        if (u < begin || u >= end) {
-            if (u != NONE && last == v)
-                return false;
-            break;
-        }
-        next_member[last] = u;
-        next_member[u] = NONE;
-        last = u;
-        room -= vertices[u].weight;
-        edges += vertices[u].degree;
+    const corrie_level *fine = m->fine;
+    const corrie_level_vertex vertex = fine->vertices[v];
+    const int32_t *neighbours = fine->neighbours + vertex.start;
+    int32_t *coarse_of = m->result->coarse_of, candidates[MAX_CANDIDATES + 1], count = 0, outside = 0;
+    for (int32_t k = 0; k < vertex.degree; k++) {
+        const bool inside = (uint32_t)(neighbours[k] - begin) < (uint32_t)(end - begin);
+        candidates[count] = k;
+        count += (coarse_of[inside ? neighbours[k] : v] == FREE) & inside & (count < MAX_CANDIDATES);
+        outside += !inside;
     }
-    next_member[last] = NONE;
+    if (outside > vertex.degree / 2)
+        return false;
+    if (count == 0 && 1 && join_neighbour(m, v, begin, end))
+        return true;
+
+    float ratings[MAX_CANDIDATES], least = 0;
+    for (int32_t k = 0; has_strengths && k < count; k++) {
+        ratings[k] = fine->strengths[vertex.start + candidates[k]];
+        if (0)
+            ratings[k] *= ratings[k] / (float)fine->vertices[neighbours[candidates[k]]].weight;
+        least = ratings[k] > least ? ratings[k] : least;
+    }
+    least *= m->max_members == 2 ? 1 : 0.01f * 50;
+    coarse_of[v] = v;
+    m->result->next_member[v] = NONE;
+    m->weights[v] = vertex.weight;
     m->seeds[c->begin + c->clusters++] = v;
-    c->edges += edges + 1;
-    c->most_edges = (int32_t)corrie_max(c->most_edges, corrie_min(edges, m->fine->count));
+    for (int32_t k = 0, members = 1; k < count && members < m->max_members; k++) {
+        const int32_t u = neighbours[candidates[k]];
+        if ((!has_strengths || ratings[k] >= least) && fine->vertices[u].weight <= m->max_weight - m->weights[v]) {
+            enlist(m, v, u);
+            members++;
+        }
+    }
     return true;
 }
 
-/* The deferred vertices are listed in coarse_of[], which is not yet in use. */
+/* The variant sets where the sweep starts, and so how the clusters fall. */
 static void match_chunk(const matching *m, chunk *shared) {
     chunk c = *shared;
-    int32_t *next_member = m->result->next_member;
+    int32_t *coarse_of = m->result->coarse_of;
     for (int32_t v = c.begin; v < c.end; v++)
-        next_member[v] = FREE;
-    for (int32_t v = c.begin; v < c.end; v++) {
-        if (next_member[v] == FREE && !(m->fine->strengths ? form_cluster(m, &c, v, c.begin, c.end, true)
-                                                           : form_cluster(m, &c, v, c.begin, c.end, false)))
-            m->result->coarse_of[c.begin + c.deferred++] = v;
+        coarse_of[v] = FREE;
+    const int32_t count = c.end - c.begin, first = (int32_t)(((uint64_t)m->variant * (uint32_t)count) >> 32);
+    for (int32_t k = first - count; k < first; k++) {
+        const int32_t v = k < 0 ? c.end + k : c.begin + k;
+        if (coarse_of[v] == FREE && !(m->fine->strengths ? form_cluster(m, &c, v, c.begin, c.end, true)
+                                                         : form_cluster(m, &c, v, c.begin, c.end, false)))
+            m->seeds[c.end - ++c.deferred] = v;
     }
     *shared = c;
 }
 
+/* The newest is taken first, so the seeds never overrun those that still wait. */
 static void match_deferred(const matching *m, chunk *c) {
-    for (int32_t k = 0; k < c->deferred; k++) {
-        const int32_t v = m->result->coarse_of[c->begin + k];
-        if (m->result->next_member[v] == FREE)
+    for (; c->deferred > 0; c->deferred--) {
+        const int32_t v = m->seeds[c->end - c->deferred];
+        if (m->result->coarse_of[v] == FREE)
             form_cluster(m, c, v, 0, m->fine->count, m->fine->strengths != NULL);
     }
 }
 
-static void number_clusters(const matching *m, const chunk *c) {
-    const corrie_contraction *result = m->result;
+static void number_clusters(const matching *m, chunk *c) {
+    const corrie_contraction result = *m->result;
+    int64_t total = 0, most = 0;
     for (int32_t k = 0; k < c->clusters; k++) {
-        const int32_t cluster = c->first_cluster + k;
-        result->first_member[cluster] = m->seeds[c->begin + k];
-        for (int32_t v = m->seeds[c->begin + k]; v != NONE; v = result->next_member[v])
-            result->coarse_of[v] = cluster;
+        const int32_t cluster = c->first_cluster + k, seed = m->seeds[c->begin + k];
+        int64_t edges = 1;
+        result.first_member[cluster] = seed;
+        result.coarse.vertices[cluster].weight = m->weights[seed];
+        for (int32_t v = seed; v != NONE; v = result.next_member[v]) {
+            result.coarse_of[v] = cluster;
+            edges += m->fine->vertices[v].degree;
+        }
+        total += edges;
+        most = corrie_max(most, edges);
     }
+    c->edges = total;
+    c->most_edges = (int32_t)corrie_min(most, result.coarse.count);
 }
 
 /* Sums the edges of each cluster's members by their far ends. A hash table gives each end's place among the chunk's
@@ -172,39 +210,46 @@ static void number_clusters(const matching *m, const chunk *c) {
 CORRIE_ALWAYS_INLINE void contract_clusters(const matching *m, chunk *c, bool has_strengths) {
     const corrie_level fine = *m->fine;
     const corrie_contraction result = *m->result;
-    int32_t *ends = result.coarse.neighbours + c->room, *slots = c->slots, next = 0;
-    float *strengths = result.coarse.strengths + c->room;
+    int32_t *ends = result.coarse.neighbours + c->room, next = 0;
+    uint32_t *strengths = result.coarse.strengths + c->room;
+    slot *slots = c->slots;
     const uint32_t mask = (uint32_t)((1ULL << c->slot_bits) - 1), shift = 32 - c->slot_bits;
     memset(slots, NONE, ((size_t)mask + 1) * sizeof *slots);
     for (int32_t cluster = c->first_cluster, last = cluster + c->clusters; cluster < last; cluster++) {
-        const int32_t start = next++;
-        int32_t weight = 0;
-        slots[((uint32_t)cluster * 0x9e3779b1U) >> shift] = start;
-        ends[start] = cluster;
-        strengths[start] = 0;
+        const int32_t start = next;
         for (int32_t v = result.first_member[cluster]; v != NONE; v = result.next_member[v]) {
             const corrie_level_vertex vertex = fine.vertices[v];
-            weight += vertex.weight;
             for (int64_t e = vertex.start; e < vertex.start + vertex.degree; e++) {
                 const int32_t end = result.coarse_of[fine.neighbours[e]];
                 ends[next] = end;
-                strengths[next] = 0;
-                uint32_t slot = ((uint32_t)end * 0x9e3779b1U) >> shift;
-                int32_t place;
-                for (;; slot = (slot + 1) & mask) {
-                    place = slots[slot];
-                    place ^= (place ^ next) & -(int32_t)(place < start);
-                    if (__builtin_expect(ends[place] == end, 1))
-                        break;
-                }
-                slots[slot] = place;
-                strengths[place] += has_strengths ? fine.strengths[e] : 1;
-                next += place == next;
+                if (has_strengths)
+                    strengths[next] = fine.strengths[e];
+                next += end != cluster;
             }
         }
-        result.coarse.vertices[cluster] = (corrie_level_vertex){c->room + start + 1, next - start - 1, weight};
+        const int32_t listed = next;
+        next = start;
+        for (int32_t k = start; k < listed; k++) {
+            const int32_t end = ends[k];
+            const uint32_t strength = has_strengths ? strengths[k] : 1;
+            uint32_t at = ((uint32_t)end * 0x9e3779b1U) >> shift;
+            while (__builtin_expect((slots[at].cluster == cluster) & (slots[at].end != end), 0))
+                at = (at + 1) & mask;
+            const bool is_new = slots[at].cluster != cluster;
+            slots[at].cluster = cluster;
+            slots[at].end = end;
+            slots[at].strength = (slots[at].strength & ((uint32_t)is_new - 1)) + strength;
+            ends[next] = (int32_t)at;
+            next += is_new;
+        }
+        for (int32_t k = start; k < next; k++) {
+            strengths[k] = slots[ends[k]].strength;
+            ends[k] = slots[ends[k]].end;
+        }
+        result.coarse.vertices[cluster].start = c->room + start;
+        result.coarse.vertices[cluster].degree = next - start;
     }
-    c->edges = next - c->clusters;
+    c->edges = next;
 }
 
 static void contract_chunk(const matching *m, chunk *c) {
@@ -222,15 +267,11 @@ static corrie_status lay_out(corrie_contraction *result, chunk *parts, int chunk
         if (c->edges > INT32_MAX)
             return CORRIE_FAIL(scratch->overflow.context, CORRIE_TOO_LARGE,
                                "the matrix has too many entries for nested dissection");
-        c->first_cluster = coarse->count;
         c->room = room;
-        c->slot_bits = (int)corrie_min(32, 64 - __builtin_clzll(4 * (uint64_t)c->most_edges + 512));
+        c->slot_bits = (int)corrie_min(32, 64 - __builtin_clzll(2 * (uint64_t)c->most_edges + 128));
         c->slots = corrie_scratch_take(scratch, (int64_t)1 << c->slot_bits, sizeof *c->slots);
-        coarse->count += c->clusters;
         room += c->edges;
     }
-    result->first_member = corrie_scratch_take(scratch, coarse->count, sizeof *result->first_member);
-    coarse->vertices = corrie_scratch_take(scratch, coarse->count, sizeof *coarse->vertices);
     coarse->neighbours = corrie_scratch_take(scratch, room, sizeof *coarse->neighbours);
     coarse->strengths = corrie_scratch_take(scratch, room, sizeof *coarse->strengths);
     return scratch->overflow.status;
@@ -242,7 +283,12 @@ corrie_status corrie_level_contract(const corrie_level *fine, int32_t max_weight
     *contraction = (corrie_contraction){.coarse = {.weight = fine->weight, .max_chunks = fine->max_chunks}};
     contraction->coarse_of = corrie_scratch_take(scratch, n, sizeof *contraction->coarse_of);
     contraction->next_member = corrie_scratch_take(scratch, n, sizeof *contraction->next_member);
-    const matching m = {fine, contraction, max_weight, variant * 0x9e3779b1U,
+    const matching m = {fine,
+                        contraction,
+                        max_weight,
+                        n < 0 ? 2 : 8,
+                        variant * 0x9e3779b1U,
+                        corrie_scratch_take(scratch, n, sizeof(int32_t)),
                         corrie_scratch_take(scratch, n, sizeof(int32_t))};
     CORRIE_TRY(scratch->overflow.status);
 
@@ -256,11 +302,17 @@ corrie_status corrie_level_contract(const corrie_level *fine, int32_t max_weight
     for (int c = 0; c < chunks; c++)
         match_deferred(&m, &parts[c]);
 
-    CORRIE_TRY(lay_out(contraction, parts, chunks, scratch));
+    corrie_level *coarse = &contraction->coarse;
+    for (int c = 0; c < chunks; coarse->count += parts[c++].clusters)
+        parts[c].first_cluster = coarse->count;
+    contraction->first_member = corrie_scratch_take(scratch, coarse->count, sizeof *contraction->first_member);
+    coarse->vertices = corrie_scratch_take(scratch, coarse->count, sizeof *coarse->vertices);
+    CORRIE_TRY(scratch->overflow.status);
     const int numberers = corrie_chunk_count(n / 2, chunks);
 #pragma omp taskloop num_tasks(numberers) if (numberers > 1) shared(parts)
     for (int c = 0; c < chunks; c++)
         number_clusters(&m, &parts[c]);
+    CORRIE_TRY(lay_out(contraction, parts, chunks, scratch));
 #pragma omp taskloop grainsize(1) if (chunks > 1) shared(parts)
     for (int c = 0; c < chunks; c++)
         contract_chunk(&m, &parts[c]);

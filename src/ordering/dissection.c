@@ -1,7 +1,7 @@
 /* Nested dissection (George, SIAM J. Numer. Anal. 10, 1973): number a separator last, and treat the two sides alike,
  * as independent tasks. Small pieces, and those that have no good cut, are ordered by minimum degree. */
 #include "ordering/dissection.h"
-#include "ordering/multilevel.h"
+#include "ordering/level_sets.h"
 
 #include <math.h>
 
@@ -9,8 +9,17 @@ typedef struct dissection {
     int32_t vertices;
     int32_t leaf_size; /* pieces no larger go to minimum degree */
     int32_t task_size; /* pieces no larger stay on one thread */
+    corrie_distances distances;
     corrie_status status;
 } dissection;
+
+/* A piece, and what its ancestors have learnt. */
+typedef struct job {
+    corrie_piece piece;
+    corrie_scratch space; /* from which nothing has been taken */
+    double trusted_ratio; /* if the last search lost to a level set: that one's separator_ratio(); otherwise 0 */
+    int defeats;          /* how often a search has beaten the level sets */
+} job;
 
 /* Sorts the piece by side, keeping the order within each, and counts the sides' vertices. */
 static corrie_status sort_by_side(const corrie_piece *piece, const uint8_t *side, int max_chunks,
@@ -52,75 +61,121 @@ static corrie_status sort_by_side(const corrie_piece *piece, const uint8_t *side
     return CORRIE_OK;
 }
 
+static corrie_status search_for_cut(const corrie_piece *piece, int max_chunks, corrie_scratch *scratch,
+                                    corrie_cut *cut) {
+    corrie_level level;
+    CORRIE_TRY(corrie_level_extract(piece, max_chunks, scratch, &level));
+    return corrie_cut_find(&level, level.count > 4000 ? 4 : 1, scratch, cut);
+}
+
+/* The distances are measured during the first search, which leaves some threads idle. */
+static corrie_status search_and_measure(dissection *d, const corrie_piece *whole, int max_chunks,
+                                        corrie_scratch *scratch, corrie_cut *cut) {
+    for (int k = 0; k < d->distances.count; k++) {
+#pragma omp task
+        corrie_distances_measure(whole, &d->distances, k);
+    }
+    const corrie_status status = search_for_cut(whole, max_chunks, scratch, cut);
+#pragma omp taskwait
+    corrie_distances_prune(whole, &d->distances);
+    return status;
+}
+
+/* As a mesh is dissected, good separators shrink at least as fast as the square root of their pieces. */
+static double separator_ratio(const int32_t weights[3]) {
+    return weights[CORRIE_SEPARATOR] / sqrt((double)weights[0] + weights[1] + weights[CORRIE_SEPARATOR]);
+}
+
 /* Leaves `counts` zero if there is no cut worth making. */
-static corrie_status bisect(const dissection *d, const corrie_piece *piece, corrie_scratch *scratch,
-                            int32_t counts[3]) {
+static corrie_status bisect(dissection *d, job *j, corrie_scratch *scratch, int32_t counts[3]) {
+    const corrie_piece *piece = &j->piece;
     const int32_t n = piece->end - piece->begin;
     const int max_chunks = (int)corrie_min(CORRIE_MAX_CHUNKS, 1 + (int64_t)n * 32 / d->vertices);
-    corrie_level level;
-    corrie_cut cut;
-    CORRIE_TRY(corrie_level_extract(piece, max_chunks, scratch, &level));
-    CORRIE_TRY(corrie_cut_find(&level, n > 4000 ? 4 : 1, scratch, &cut));
-    if (corrie_cut_cost(cut.weights) == INFINITY || cut.weights[CORRIE_SEPARATOR] > level.weight / 3 * 2)
+    corrie_cut cut = {0};
+    corrie_level_set set = {0};
+    if (n == d->vertices)
+        CORRIE_TRY(search_and_measure(d, piece, max_chunks, scratch, &cut));
+    if (d->distances.count > 0 && j->defeats < 2)
+        CORRIE_TRY(corrie_level_set_find(piece, &d->distances, max_chunks, scratch, &set));
+    const float set_cost = corrie_cut_cost(set.weights);
+    const bool is_trusted = set_cost < INFINITY && separator_ratio(set.weights) <= 0.01 * 110 * j->trusted_ratio;
+    if (n < d->vertices && n > d->leaf_size && !is_trusted)
+        CORRIE_TRY(search_for_cut(piece, max_chunks, scratch, &cut));
+
+    if (set_cost < 0.01f * 105 * corrie_cut_cost(cut.weights)) {
+        cut.side = corrie_scratch_take(scratch, n, sizeof *cut.side);
+        CORRIE_TRY(scratch->overflow.status);
+        corrie_level_set_sides(piece, &set, max_chunks, cut.side);
+        memcpy(cut.weights, set.weights, sizeof cut.weights);
+        if (!is_trusted)
+            j->trusted_ratio = separator_ratio(set.weights);
+    } else {
+        j->trusted_ratio = 0;
+        j->defeats++;
+    }
+    if (corrie_cut_cost(cut.weights) == INFINITY || cut.weights[CORRIE_SEPARATOR] / 2 > cut.weights[0] + cut.weights[1])
         return CORRIE_OK;
     return sort_by_side(piece, cut.side, max_chunks, scratch, counts);
 }
 
 /* Bisects the piece, or else orders it and leaves `counts` zero, as it also does after a failure. */
-static void take_step(dissection *d, const corrie_piece *piece, const corrie_scratch *space, int32_t counts[3]) {
+static void take_step(dissection *d, job *j, int32_t counts[3]) {
     corrie_status status = __atomic_load_n(&d->status, __ATOMIC_RELAXED);
-    if (status == CORRIE_OK && piece->end - piece->begin > d->leaf_size) {
-        corrie_scratch scratch = *space;
-        status = bisect(d, piece, &scratch, counts);
+    if (status == CORRIE_OK &&
+        j->piece.end - j->piece.begin > (j->trusted_ratio > 0 ? corrie_min(200, d->leaf_size) : d->leaf_size)) {
+        corrie_scratch scratch = j->space;
+        status = bisect(d, j, &scratch, counts);
         corrie_scratch_release(&scratch);
     }
     if (status == CORRIE_OK && counts[0] == 0) {
-        corrie_scratch scratch = *space;
-        status = corrie_minimum_degree(piece, 200, &scratch);
+        corrie_scratch scratch = j->space;
+        status = corrie_minimum_degree(&j->piece, 50, &scratch);
         corrie_scratch_release(&scratch);
     }
     if (status != CORRIE_OK)
         __atomic_store_n(&d->status, status, __ATOMIC_RELAXED);
 }
 
-/* Only the smaller side is a call, so the stack holds at most log2(n) of them. `space` has taken nothing. */
-static void dissect(dissection *d, corrie_piece piece, corrie_scratch space) {
+/* Only the smaller side is a call, so the stack holds at most log2(n) of them. */
+static void dissect(dissection *d, job j) {
     for (;;) {
         int32_t counts[3] = {0};
-        take_step(d, &piece, &space, counts);
+        take_step(d, &j, counts);
         if (counts[0] == 0)
             return;
-        corrie_piece sides[2] = {piece, piece};
-        sides[0].end = sides[1].begin = piece.begin + counts[0];
-        sides[1].end = sides[1].begin + counts[1];
         const int small = counts[1] < counts[0];
         const int32_t both = counts[0] + counts[1];
-        const corrie_piece smaller = sides[small];
+        job sides[2] = {j, j};
+        sides[0].piece.end = sides[1].piece.begin = j.piece.begin + counts[0];
+        sides[1].piece.end = j.piece.begin + both;
+        job smaller = sides[small];
+        j = sides[!small];
         if (both > d->task_size) {
-            const corrie_scratch lent = corrie_scratch_lend(&space, 0, counts[small], both);
-            space = corrie_scratch_lend(&space, counts[small], both, both);
-#pragma omp task firstprivate(d, smaller, lent)
-            dissect(d, smaller, lent);
+            smaller.space = corrie_scratch_lend(&j.space, 0, counts[small], both);
+            j.space = corrie_scratch_lend(&j.space, counts[small], both, both);
+#pragma omp task firstprivate(d, smaller)
+            dissect(d, smaller);
         } else {
-            dissect(d, smaller, space);
+            dissect(d, smaller);
         }
-        piece = sides[!small];
     }
 }
 
 corrie_status corrie_dissect(corrie_context *context, const corrie_piece *piece) {
     const int32_t n = piece->end - piece->begin;
-    dissection d = {.vertices = n, .leaf_size = 200};
+    dissection d = {.vertices = n, .leaf_size = (int32_t)corrie_max(CORRIE_SMALLEST_LEAF, corrie_min(1500, n / 256))};
     d.task_size = n / (16 * context->threads);
 
     /* About what the first hierarchy needs, and a little for each task. Pages that are not touched cost nothing. */
-    const int64_t bytes = 160 * (int64_t)n + 32 * corrie_graph_size(piece->graph) +
+    const int64_t bytes = 56 * (int64_t)n + 16 * corrie_graph_size(piece->graph) +
                           65536 * corrie_min(32 * (int64_t)context->threads, 1 + 2 * (int64_t)n / d.leaf_size);
     corrie_arena arena = {.context = context};
     char *memory = corrie_host_alloc(&arena, bytes, 1);
-    CORRIE_TRY(arena.status);
+    d.status = n > d.leaf_size ? corrie_distances_plan(piece, &arena, &d.distances) : arena.status;
+    if (d.status == CORRIE_OK) {
 #pragma omp taskgroup
-    dissect(&d, *piece, (corrie_scratch){memory, memory + bytes, {.context = context}});
+        dissect(&d, (job){.piece = *piece, .space = {memory, memory + bytes, {.context = context}}});
+    }
     corrie_arena_release(&arena);
     return d.status;
 }

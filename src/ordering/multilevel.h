@@ -26,7 +26,7 @@ typedef struct corrie_level {
     int max_chunks; /* its fair share of the threads */
     corrie_level_vertex *vertices;
     int32_t *neighbours;
-    float *strengths; /* beside the neighbours: how many edges each stands for; NULL if one */
+    uint32_t *strengths; /* beside the neighbours: how many edges each stands for; NULL if one */
 } corrie_level;
 
 static inline int corrie_chunk_count(int64_t work, int max_chunks) {

@@ -79,6 +79,44 @@ static corrie_status allocate_steps(corrie_elimination *elimination) {
     return elimination->arena.status;
 }
 
+/* Whether dissection found heavier separators than a mesh in three dimensions has, and left enough work to repay trying
+ * minimum degree, which suits networks better but runs on one thread. */
+static bool deserves_second_try(const corrie_elimination *elimination) {
+    const double n = elimination->graph.vertices, width = elimination->columns / n;
+    return (double)elimination->tree_height > 3 * width * cbrt(n * n) &&
+           elimination->factor_flops > 3e4 * width * width * width * (double)corrie_graph_size(&elimination->graph);
+}
+
+/* Takes minimum degree instead, if that leaves less work. */
+static corrie_status try_minimum_degree(corrie_elimination *elimination) {
+    corrie_elimination rival = *elimination;
+    rival.arena = (corrie_arena){.context = elimination->arena.context};
+    rival.ordering = CORRIE_ORDERING_MINIMUM_DEGREE;
+    corrie_status status = allocate_steps(&rival);
+    if (status == CORRIE_OK)
+        status = order_greedily(&rival, 20);
+    if (status == CORRIE_OK)
+        status = corrie_elimination_set_tree(&rival);
+    if (status == CORRIE_OK && rival.factor_flops < elimination->factor_flops) {
+        corrie_arena_adopt(&rival.arena, &elimination->arena);
+        *elimination = rival;
+    } else {
+        corrie_arena_release(&rival.arena);
+    }
+    return status;
+}
+
+static corrie_status find_order(corrie_elimination *elimination, const int32_t *given) {
+    switch (elimination->ordering) {
+    case CORRIE_ORDERING_MINIMUM_DEGREE:
+        return order_greedily(elimination, 100);
+    case CORRIE_ORDERING_DISSECTION:
+        return order_by_dissection(elimination);
+    default:
+        return take_order(elimination, elimination->ordering == CORRIE_ORDERING_GIVEN ? given : NULL);
+    }
+}
+
 corrie_status corrie_elimination_find(corrie_context *context, const corrie_pattern *pattern,
                                       corrie_ordering_method ordering, const int32_t *given,
                                       corrie_elimination *elimination) {
@@ -89,16 +127,15 @@ corrie_status corrie_elimination_find(corrie_context *context, const corrie_patt
     CORRIE_TRY(count_columns(context, pattern, &elimination->columns));
     CORRIE_TRY(corrie_elimination_set_graph(elimination, pattern, !is_fixed));
     CORRIE_TRY(allocate_steps(elimination));
+
+    const bool is_small = elimination->graph.vertices <= CORRIE_SMALLEST_LEAF;
     if (ordering == CORRIE_ORDERING_AUTO)
-        elimination->ordering =
-            elimination->graph.vertices <= 200 ? CORRIE_ORDERING_MINIMUM_DEGREE : CORRIE_ORDERING_DISSECTION;
-    if (is_fixed)
-        CORRIE_TRY(take_order(elimination, ordering == CORRIE_ORDERING_GIVEN ? given : NULL));
-    else if (elimination->ordering == CORRIE_ORDERING_MINIMUM_DEGREE)
-        CORRIE_TRY(order_greedily(elimination, 1000));
-    else
-        CORRIE_TRY(order_by_dissection(elimination));
-    return corrie_elimination_set_tree(elimination);
+        elimination->ordering = is_small ? CORRIE_ORDERING_MINIMUM_DEGREE : CORRIE_ORDERING_DISSECTION;
+    CORRIE_TRY(find_order(elimination, given));
+    CORRIE_TRY(corrie_elimination_set_tree(elimination));
+    if (ordering == CORRIE_ORDERING_AUTO && !is_small && deserves_second_try(elimination))
+        return try_minimum_degree(elimination);
+    return CORRIE_OK;
 }
 
 void corrie_elimination_release(corrie_elimination *elimination) {

@@ -2,26 +2,32 @@
  *
  * The tree is Liu's (SIAM J. Matrix Anal. Appl. 11, 1990): step i adopts the roots above its earlier neighbours. The
  * counts follow Gilbert, Ng and Peyton (same journal, 15, 1994), but row by row, so that rows are independent. */
-#include "ordering/graph.h"
+#include "ordering/forest.h"
 #include "ordering/index_set.h"
 
 #include <omp.h>
 
 enum {
     NONE = -1,
-    SHORT_ROW = 12
+    SHORT_ROW = 12,
+    FLOP_PARTS = 64
 };
 
 /* The arrays are indexed by the steps as first given, except where it says otherwise. */
 typedef struct tree {
     const corrie_graph *graph;
+    const corrie_elimination *result;
     int team;
     int32_t *step_of; /* by vertex; in postorder once the steps are renumbered */
     int32_t *order, *parent;
     int32_t *shortcut; /* an ancestor, or NONE at a root */
     uint8_t *is_open;  /* its subtree reaches before its thread's range */
     int32_t *size, *largest_child, *renumbered;
-    int32_t *chain_top; /* in postorder: the highest step that is reached through last children only */
+    int32_t *next_root; /* one number: the last that is left for a root */
+
+    /* In postorder. The last two take the place of `size` and `largest_child`. */
+    int32_t *chain_top; /* the highest step that is reached through last children only */
+    int32_t *width, *height;
 } tree;
 
 /* The root above step j. The path to it is halved on the way. */
@@ -62,6 +68,7 @@ static void find_parents(const tree *t) {
     {
 #pragma omp for schedule(static)
         for (int32_t i = 0; i < n; i++) {
+            t->order[i] = t->result->order[i];
             t->step_of[t->order[i]] = i;
             t->parent[i] = t->shortcut[i] = t->largest_child[i] = NONE;
             t->is_open[i] = false;
@@ -82,11 +89,9 @@ static void find_parents(const tree *t) {
     }
 }
 
-/* A postorder in which each step's largest child comes last, so that a path to the root changes chain O(log n) times.
- */
-static void find_postorder(const tree *t) {
-    const int32_t n = t->graph->vertices;
-    for (int32_t i = 0; i < n; i++) {
+static void measure_subtrees(const void *data, int32_t begin, int32_t end) {
+    const tree *t = data;
+    for (int32_t i = begin; i < end; i++) {
         const int32_t p = t->parent[i];
         if (p == NONE)
             continue;
@@ -94,15 +99,21 @@ static void find_postorder(const tree *t) {
         if (t->largest_child[p] == NONE || t->size[i] >= t->size[t->largest_child[p]])
             t->largest_child[p] = i;
     }
-    int32_t *next_free = t->shortcut, next_root = n - 1; /* the last number left for a step's other children */
-    for (int32_t i = n - 1; i >= 0; i--) {
+}
+
+/* A postorder in which each step's largest child comes last, so that a path to the root changes chain O(log n) times.
+ */
+static void number_subtrees(const void *data, int32_t begin, int32_t end) {
+    const tree *t = data;
+    int32_t *next_free = t->shortcut; /* the last number left for a step's other children */
+    for (int32_t i = end - 1; i >= begin; i--) {
         const int32_t p = t->parent[i], child = t->largest_child[i];
         int32_t number;
         if (p != NONE && t->largest_child[p] == i) {
             number = t->renumbered[p] - 1;
             t->chain_top[number] = t->chain_top[number + 1];
         } else {
-            int32_t *next = p == NONE ? &next_root : &next_free[p];
+            int32_t *next = p == NONE ? t->next_root : &next_free[p];
             number = *next;
             *next -= t->size[i];
             t->chain_top[number] = number;
@@ -120,6 +131,7 @@ static void renumber(const tree *t, corrie_elimination *elimination) {
         elimination->order[number] = t->order[i];
         elimination->parent[number] = t->parent[i] == NONE ? NONE : t->renumbered[t->parent[i]];
         elimination->below[number] = 0;
+        t->width[number] = t->height[number] = t->graph->weights[t->order[i]];
     }
 }
 
@@ -162,7 +174,7 @@ static inline void add_difference(int32_t *difference, int32_t amount) {
  * taking it off where two meet and at i, makes the sum over any subtree that weight if its root is in the row. */
 static void mark_row(const tree *t, const corrie_elimination *elimination, int32_t i, const corrie_index_set *set,
                      int32_t *steps) {
-    const int32_t v = elimination->order[i], weight = t->graph->weights[v];
+    const int32_t v = elimination->order[i], weight = t->width[i];
     const int32_t count = earlier_neighbours(t, v, i, set, steps);
     for (int32_t k = 0; k < count; k++) {
         const int32_t end = k == 0 ? i : common_ancestor(elimination->parent, t->chain_top, steps[k - 1], steps[k]);
@@ -194,32 +206,49 @@ static corrie_status mark_rows(const tree *t, const corrie_elimination *eliminat
     return CORRIE_OK;
 }
 
-/* `height` is all zero. */
-static void sum_subtrees(corrie_elimination *elimination, int32_t *height) {
-    int64_t nonzeros = 0, tallest = 0;
-    double flops = 0;
-    for (int32_t i = 0; i < elimination->graph.vertices; i++) {
-        const int32_t p = elimination->parent[i], below = elimination->below[i];
-        const int32_t width = elimination->graph.weights[elimination->order[i]], path = height[i] + width;
-        nonzeros += corrie_trapezoid_entries(width, below);
-        flops += corrie_trapezoid_flops(width, below);
-        tallest = corrie_max(tallest, path);
+/* Turns the differences into counts. Each height starts as the step's own width. */
+static void sum_subtrees(const void *data, int32_t begin, int32_t end) {
+    const tree *t = data;
+    const corrie_elimination *e = t->result;
+    for (int32_t i = begin; i < end; i++) {
+        const int32_t p = e->parent[i];
         if (p != NONE) {
-            elimination->below[p] = (int32_t)((uint32_t)elimination->below[p] + (uint32_t)below);
-            height[p] = (int32_t)corrie_max(height[p], path);
+            e->below[p] = (int32_t)((uint32_t)e->below[p] + (uint32_t)e->below[i]);
+            t->height[p] = (int32_t)corrie_max(t->height[p], t->height[i] + t->width[p]);
         }
     }
+}
+
+/* The flops are summed in a fixed number of parts, so that their rounding does not depend on the threads. */
+static void predict(const tree *t, corrie_elimination *elimination) {
+    const int32_t n = t->graph->vertices;
+    int64_t nonzeros = 0, tallest = 0;
+    double flops[FLOP_PARTS];
+#pragma omp parallel for num_threads(t->team) schedule(static) reduction(+ : nonzeros) reduction(max : tallest)
+    for (int part = 0; part < FLOP_PARTS; part++) {
+        double sum = 0;
+        for (int32_t i = corrie_share_start(n, part, FLOP_PARTS), end = corrie_share_start(n, part + 1, FLOP_PARTS);
+             i < end; i++) {
+            nonzeros += corrie_trapezoid_entries(t->width[i], elimination->below[i]);
+            sum += corrie_trapezoid_flops(t->width[i], elimination->below[i]);
+            tallest = corrie_max(tallest, t->height[i]);
+        }
+        flops[part] = sum;
+    }
     elimination->factor_nonzeros = nonzeros;
-    elimination->factor_flops = flops;
     elimination->tree_height = tallest;
+    elimination->factor_flops = 0;
+    for (int part = 0; part < FLOP_PARTS; part++)
+        elimination->factor_flops += flops[part];
 }
 
 static corrie_status set_tree(corrie_elimination *elimination, corrie_arena *work) {
     const int64_t n = elimination->graph.vertices;
-    int32_t *arrays = corrie_host_alloc(work, 8 * n, sizeof *arrays);
+    int32_t *arrays = corrie_host_alloc(work, 8 * n, sizeof *arrays), next_root = (int32_t)n - 1;
     uint8_t *is_open = corrie_host_alloc(work, n, sizeof *is_open);
     CORRIE_TRY(work->status);
     const tree t = {.graph = &elimination->graph,
+                    .result = elimination,
                     .team = corrie_graph_team(work->context, corrie_graph_size(&elimination->graph)),
                     .step_of = arrays,
                     .order = arrays + n,
@@ -229,20 +258,22 @@ static corrie_status set_tree(corrie_elimination *elimination, corrie_arena *wor
                     .size = arrays + 4 * n,
                     .largest_child = arrays + 5 * n,
                     .renumbered = arrays + 6 * n,
-                    .chain_top = arrays + 7 * n};
-#pragma omp parallel for num_threads(t.team) schedule(static)
-    for (int32_t i = 0; i < n; i++) {
-        t.order[i] = elimination->order[i];
-        t.renumbered[i] = t.chain_top[i] = 0; /* so that all threads share the page faults */
-    }
+                    .next_root = &next_root,
+                    .chain_top = arrays + 7 * n,
+                    .width = arrays + 4 * n,
+                    .height = arrays + 5 * n};
+    const int forest_team = corrie_graph_team(work->context, 2 * n);
+    corrie_forest forest;
     find_parents(&t);
-    find_postorder(&t);
+    CORRIE_TRY(corrie_forest_init(&forest, t.parent, (int32_t)n, forest_team, work));
+    corrie_forest_up(&forest, measure_subtrees, &t);
+    corrie_forest_down(&forest, number_subtrees, &t);
     renumber(&t, elimination);
+
     CORRIE_TRY(mark_rows(&t, elimination, work));
-#pragma omp parallel for num_threads(t.team) schedule(static)
-    for (int32_t i = 0; i < n; i++)
-        t.size[i] = 0;
-    sum_subtrees(elimination, t.size);
+    CORRIE_TRY(corrie_forest_init(&forest, elimination->parent, (int32_t)n, forest_team, work));
+    corrie_forest_up(&forest, sum_subtrees, &t);
+    predict(&t, elimination);
     return CORRIE_OK;
 }
 

@@ -221,7 +221,7 @@ static void threads_match_dense_elimination(void **state) {
                                                 CORRIE_ORDERING_MINIMUM_DEGREE, CORRIE_ORDERING_AUTO};
     uint64_t seed = 2;
     for (int k = 0; k < CORRIE_COUNT_OF(orderings); k++) {
-        test_graph graph = mixed_graph(k == 3 ? 20 : 34);
+        test_graph graph = mixed_graph(k == 3 ? 20 : k == 0 ? 61 : 34);
         if (k == 3)
             test_graph_copy_nodes(&graph, 2);
         if (k > 0)

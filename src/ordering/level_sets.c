@@ -1,0 +1,156 @@
+#include "ordering/level_sets.h"
+
+enum {
+    SAMPLES = 256,
+    UNREACHED = -1
+};
+
+static int32_t sample(const corrie_piece *piece, uint32_t k) {
+    const uint64_t count = (uint64_t)(piece->end - piece->begin);
+    return piece->order[piece->begin + (int32_t)((count * (uint32_t)(k * 0x9e3779b1U)) >> 32)];
+}
+
+/* Whether two vertices taken at random have the same degree more often than not. */
+static bool is_regular(const corrie_piece *piece) {
+    int agreements = 0;
+    for (uint32_t k = 0; k < SAMPLES; k++)
+        agreements += corrie_graph_degree(piece->graph, sample(piece, k)) ==
+                      corrie_graph_degree(piece->graph, sample(piece, k + 1));
+    return agreements > SAMPLES / 2;
+}
+
+corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *arena, corrie_distances *distances) {
+    *distances = (corrie_distances){0};
+    if (!is_regular(whole) || !1)
+        return CORRIE_OK;
+    int32_t least = INT32_MAX;
+    for (int32_t k = whole->begin, ties = 0; k < whole->end; k++) {
+        const int32_t v = whole->order[k], degree = corrie_graph_degree(whole->graph, v);
+        if (degree > least || degree == 0)
+            continue;
+        ties = degree < least ? 1 : ties + 1;
+        least = degree;
+        distances->count = (int)corrie_min(ties, CORRIE_MAX_LANDMARKS);
+        /* A reservoir sample of the ties. */
+        const uint64_t slot =
+            ties <= CORRIE_MAX_LANDMARKS ? (uint64_t)ties - 1 : ((uint64_t)ties * ((uint32_t)ties * 0x9e3779b1U)) >> 32;
+        if (slot < CORRIE_MAX_LANDMARKS)
+            distances->landmarks[slot] = v;
+    }
+    for (int k = 0; k < distances->count; k++) /* the second half is the search's queue */
+        distances->from[k] = corrie_host_alloc(arena, 2 * (int64_t)whole->graph->vertices + 1, sizeof(int32_t));
+    return arena->status;
+}
+
+/* Returns a distance that no vertex reached has, or is next to. */
+static int32_t search(const corrie_graph *graph, int32_t root, int32_t first, int32_t *distance, int32_t *queue) {
+    const int64_t *offsets = graph->offsets;
+    const int32_t *neighbours = graph->neighbours;
+    int32_t end = 1;
+    queue[0] = root;
+    distance[root] = first;
+    for (int32_t k = 0; k < end; k++) {
+        if (k + 16 < end) {
+            __builtin_prefetch(&offsets[queue[k + 16]]);
+            __builtin_prefetch(&neighbours[offsets[queue[k + 8]]]);
+        }
+        const int32_t v = queue[k], next = distance[v] + 1;
+        for (int64_t e = offsets[v], last = offsets[v + 1]; e < last; e++) {
+            if (distance[neighbours[e]] == UNREACHED) {
+                distance[neighbours[e]] = next;
+                queue[end++] = neighbours[e];
+            }
+        }
+    }
+    return distance[queue[end - 1]] + 1;
+}
+
+/* Other components follow, each measured from its first vertex. Dense vertices are never entered. */
+void corrie_distances_measure(const corrie_piece *whole, const corrie_distances *distances, int k) {
+    const int32_t n = whole->graph->vertices;
+    int32_t *distance = distances->from[k], *queue = distance + n;
+    memset(distance, UNREACHED, (size_t)n * sizeof *distance);
+    for (int32_t dense = whole->end; dense < n; dense++)
+        distance[whole->order[dense]] = 0;
+    int32_t next = search(whole->graph, distances->landmarks[k], 0, distance, queue);
+    for (int32_t v = 0; v < n; v++)
+        if (distance[v] == UNREACHED)
+            next = search(whole->graph, v, next, distance, queue);
+}
+
+/* From opposite corners the distances add up to a constant. */
+static bool are_opposite(const corrie_piece *piece, const int32_t *a, const int32_t *b) {
+    const int32_t first = sample(piece, 0);
+    for (uint32_t k = 1; k < SAMPLES; k++)
+        if (a[sample(piece, k)] - a[first] != b[first] - b[sample(piece, k)])
+            return false;
+    return true;
+}
+
+void corrie_distances_prune(const corrie_piece *whole, corrie_distances *distances) {
+    int kept = 0;
+    for (int k = 0; k < distances->count; k++) {
+        bool is_new = true;
+        for (int other = 0; other < kept; other++)
+            is_new = is_new && !are_opposite(whole, distances->from[k], distances->from[other]);
+        distances->from[kept] = distances->from[k];
+        kept += is_new;
+    }
+    distances->count = kept;
+}
+
+/* `histogram` has room for each of the piece's vertices. A piece that spans more distances is in several parts, and is
+ * left to the multilevel search. */
+static corrie_level_set best_level(const corrie_piece *piece, const int32_t *distance, int32_t *histogram) {
+    const int32_t n = piece->end - piece->begin, *vertices = piece->order + piece->begin;
+    const int32_t *weights = piece->graph->weights;
+    corrie_level_set best = {.distance = distance};
+    int32_t low = INT32_MAX, high = 0, total = 0;
+    for (int32_t k = 0; k < n; k++) {
+        const int32_t d = distance[vertices[k]];
+        low = d < low ? d : low;
+        high = d > high ? d : high;
+    }
+    if (high < low || high - low >= n)
+        return best;
+    memset(histogram, 0, (size_t)(high - low + 1) * sizeof *histogram);
+    for (int32_t k = 0; k < n; k++) {
+        histogram[distance[vertices[k]] - low] += weights[vertices[k]];
+        total += weights[vertices[k]];
+    }
+    float best_cost = corrie_cut_cost(best.weights);
+    for (int32_t k = 0, nearer = 0; k <= high - low; nearer += histogram[k++]) {
+        const corrie_level_set set = {distance, low + k, {nearer, total - nearer - histogram[k], histogram[k]}};
+        const float cost = corrie_cut_cost(set.weights);
+        if (cost < best_cost) {
+            best_cost = cost;
+            best = set;
+        }
+    }
+    return best;
+}
+
+corrie_status corrie_level_set_find(const corrie_piece *piece, const corrie_distances *distances, int max_chunks,
+                                    corrie_scratch *scratch, corrie_level_set *best) {
+    const int64_t n = piece->end - piece->begin;
+    corrie_level_set sets[CORRIE_MAX_LANDMARKS];
+    int32_t *histograms = corrie_scratch_take(scratch, distances->count * n, sizeof *histograms);
+    CORRIE_TRY(scratch->overflow.status);
+#pragma omp taskloop grainsize(1) if (corrie_chunk_count(n, max_chunks) > 1) shared(sets)
+    for (int k = 0; k < distances->count; k++)
+        sets[k] = best_level(piece, distances->from[k], histograms + k * n);
+    *best = (corrie_level_set){0};
+    for (int k = 0; k < distances->count; k++)
+        if (corrie_cut_cost(sets[k].weights) < corrie_cut_cost(best->weights))
+            *best = sets[k];
+    return CORRIE_OK;
+}
+
+void corrie_level_set_sides(const corrie_piece *piece, const corrie_level_set *set, int max_chunks, uint8_t *side) {
+    const int32_t n = piece->end - piece->begin, *vertices = piece->order + piece->begin;
+    const int32_t *distance = set->distance, value = set->value;
+    const int chunks = corrie_chunk_count(n / 4, max_chunks);
+#pragma omp taskloop num_tasks(chunks) if (chunks > 1)
+    for (int32_t k = 0; k < n; k++)
+        side[k] = (uint8_t)((distance[vertices[k]] > value) + CORRIE_SEPARATOR * (distance[vertices[k]] == value));
+}
