@@ -6,8 +6,8 @@
 
 typedef struct corrie_problem corrie_problem;
 
-/* Every table starts empty. A table holds at most 2^31 - 1 rows, and a problem as many unknowns. A call that fails
- * leaves the problem as it was. */
+/* Every table starts empty. A residual table holds at most 2^30 rows, and a problem 2^31 - 1 unknowns. A call that
+ * fails leaves the problem as it was. */
 CORRIE_API corrie_status corrie_problem_create(corrie_context *context, const corrie_model *model,
                                                corrie_precision precision, corrie_problem **problem);
 CORRIE_API void corrie_problem_destroy(corrie_problem *problem);

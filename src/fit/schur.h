@@ -1,0 +1,119 @@
+/* The linear system of a damped step, reduced to the kept variables.
+ *
+ * A step d minimises |r + J d|^2 + lambda d'D d, where D holds J's squared column norms. Split J = [F E], with E the
+ * columns of the eliminated table. No row names two of its variables, so E'E + lambda D = L L' is block diagonal. With
+ * W = inverse(L), Y = E W' and P = I - Y Y',
+ *
+ *     (F'P F + lambda D) x = -F'P r      gives the kept part x of the step, and
+ *     -W'Y' (r + F x)                    the eliminated part.
+ *
+ * Without an eliminated table P = I, and these are the normal equations. F'P F is applied as three passes: each kept
+ * slot multiplies by its part of F, giving its "image"; the images are added up row by row and projected by P; each
+ * slot multiplies by its transpose. F'E is never stored. */
+#ifndef CORRIE_FIT_SCHUR_H
+#define CORRIE_FIT_SCHUR_H
+
+#include "fit/schur_arguments.jit.cuh"
+#include "problem/evaluator.h"
+
+CORRIE_BEGIN_C
+
+/* An active variable table's place among the unknowns. Each of its rows is a "node" of the reduced system. */
+typedef struct corrie_unknown_table {
+    int variable, size;
+    int32_t rows, first_unknown, first_node;
+} corrie_unknown_table;
+
+typedef struct corrie_kept_slot {
+    const corrie_table_layout *table;
+    const corrie_slot_layout *layout;
+    const corrie_unknown_table *unknowns;
+    bool is_first, is_last; /* among the slots of its variable table */
+    corrie_segments segments;
+    void *image;          /* rows x residual size, by position */
+    const void *whitened; /* its residual table's Y, or NULL */
+    void *kernels[3];     /* GPU: one for each corrie_slot_step */
+} corrie_kept_slot;
+
+typedef struct corrie_schur {
+    corrie_arena arena;
+    corrie_context *context;
+    corrie_precision precision;
+    corrie_evaluator *evaluator;
+    const struct corrie_schur_steps *steps;
+
+    int kept_count;
+    corrie_unknown_table tables[CORRIE_MAX_TABLES]; /* the kept ones, then the eliminated one */
+    const corrie_unknown_table *eliminated;         /* or NULL */
+    int32_t size, node_count;                       /* of the reduced system */
+    int32_t unknown_count;
+
+    int slot_count;
+    corrie_kept_slot *slots;                      /* grouped by variable table */
+    corrie_joined_table *joined, *backend_joined; /* first the elimination.table_count that name the eliminated table */
+    corrie_elimination_job elimination;
+    void *elimination_kernels[3]; /* GPU: one for each corrie_elimination_step */
+
+    void *step, *scale;  /* d and D, for all unknowns; D is 0 where a column of J is */
+    void *rhs, *damping; /* -F'P r, and lambda D with 1 in place of 0, for the kept unknowns */
+    void *squares;
+    double *partials;
+} corrie_schur;
+
+/* A table is eliminated if `eliminate` is set and the layout's leading table suits. */
+corrie_status corrie_schur_create(corrie_evaluator *evaluator, bool eliminate, corrie_schur **schur);
+void corrie_schur_destroy(corrie_schur *schur);
+
+/* The rest only queue work. */
+
+/* Sets up the reduced system from the evaluator's Jacobian. D becomes the larger of the squared column norms and
+ * `scale_memory` times its last value. */
+void corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memory);
+
+/* y = (F'P F + lambda D) x. */
+void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop);
+
+/* From the kept part of `step`, finds the rest and sets the problem's trial values. Tallies the slope, the curvature,
+ * the magnitude and, if *failed_column (which may be NULL) is not negative, a failure. */
+void corrie_schur_finish_step(corrie_schur *schur, const int32_t *failed_column);
+
+/* The product of each of a slot's rows with itself; add `pairs`, `chunks` and `partials` for others. */
+corrie_pair_product corrie_schur_pair_product(const corrie_schur *schur, const corrie_kept_slot *a,
+                                              const corrie_kept_slot *b);
+
+static inline corrie_chunks corrie_chunks_of(const corrie_segments *segments) {
+    const corrie_chunks chunks = {segments->chunk_count, segments->lanes, segments->chunk_start,
+                                  segments->chunk_segment};
+    return chunks;
+}
+
+typedef enum corrie_slot_step {
+    CORRIE_SLOT_MULTIPLY,
+    CORRIE_SLOT_TRANSPOSE,
+    CORRIE_SLOT_TRANSPOSE_AND_MEASURE
+} corrie_slot_step;
+
+typedef enum corrie_elimination_step {
+    CORRIE_ELIMINATE,      /* finds D, W and Y, and sets the images to P r */
+    CORRIE_PROJECT,        /* sets the images to P times their sum */
+    CORRIE_BACK_SUBSTITUTE /* from images F x, finds the eliminated part of the step, and the two sums */
+} corrie_elimination_step;
+
+typedef struct corrie_schur_steps {
+    int lanes_per_piece; /* of an elimination step */
+    corrie_status (*prepare)(corrie_schur *schur);
+    corrie_status (*prepare_pairs)(corrie_schur *schur, const corrie_pair_product *product, void **kernel);
+    void (*slot)(corrie_schur *schur, const corrie_kept_slot *slot, corrie_slot_step step,
+                 const corrie_slot_product *product);
+    void (*eliminate)(corrie_schur *schur, corrie_elimination_step step, const corrie_elimination_job *job, int pieces);
+    void (*pairs)(corrie_schur *schur, void *kernel, const corrie_pair_product *product);
+} corrie_schur_steps;
+
+extern const corrie_schur_steps corrie_schur_cpu, corrie_schur_cuda;
+
+/* The GPU sources that `prepare` loads: at most 2 * slot_count + 1. Returns how many; check the arena's status. */
+int corrie_schur_kernel_sources(corrie_arena *arena, const corrie_schur *schur, const char **sources);
+
+CORRIE_END_C
+
+#endif

@@ -1,0 +1,131 @@
+/* The GPU's steps of the reduced system. Their kernels are compiled at run time for the model's block sizes, so that a
+ * block lives in a thread's registers. They hold nothing of its formulas: models of one shape share them. */
+#include "core/jit.h"
+#include "fit/schur.h"
+
+extern const char corrie_schur_arguments_source[], corrie_chunk_share_source[], corrie_slot_kernels_source[],
+    corrie_pair_kernel_source[], corrie_elimination_kernels_source[];
+
+enum {
+    MOST_PAIR_SUMS = 81 /* that a thread keeps in registers */
+};
+
+static corrie_text begin_source(corrie_arena *arena, const corrie_schur *schur, int64_t largest_block) {
+    corrie_text source = {.arena = arena};
+    corrie_begin_block_source(&source, schur->precision, (int)largest_block);
+    corrie_text_append(&source, "%s%s", corrie_schur_arguments_source, corrie_chunk_share_source);
+    return source;
+}
+
+static const char *slot_source(corrie_arena *arena, const corrie_schur *schur, const corrie_kept_slot *slot) {
+    const int rows = slot->table->size, cols = slot->unknowns->size;
+    corrie_text source = begin_source(arena, schur, (int64_t)rows * cols);
+    corrie_text_append(&source, "constexpr int M = %d, D = %d;\n%s", rows, cols, corrie_slot_kernels_source);
+    return source.data;
+}
+
+static int tile_columns(const corrie_pair_product *product) {
+    const int cols = product->b.variable_size;
+    const int64_t tiles = corrie_ceil_div(cols, MOST_PAIR_SUMS / product->a.variable_size);
+    return (int)corrie_ceil_div(cols, tiles);
+}
+
+static const char *pair_source(corrie_arena *arena, const corrie_schur *schur, const corrie_pair_product *product) {
+    const corrie_pair_side *a = &product->a, *b = &product->b;
+    const int64_t rows = corrie_max(a->residual_size, b->residual_size);
+    const int64_t cols = corrie_max(corrie_max(a->variable_size, b->variable_size), product->eliminated_size);
+    corrie_text source = begin_source(arena, schur, rows * corrie_max(rows, cols));
+    corrie_text_append(&source,
+                       "constexpr int MA = %d, DA = %d, MB = %d;\n#define DB %d\n#define DE %d\n#define TILE %d\n%s",
+                       a->residual_size, a->variable_size, b->residual_size, b->variable_size, product->eliminated_size,
+                       tile_columns(product), corrie_pair_kernel_source);
+    return source.data;
+}
+
+static const char *elimination_source(corrie_arena *arena, const corrie_schur *schur) {
+    const corrie_elimination_job *job = &schur->elimination;
+    int64_t most_rows = job->variable_size;
+    for (int t = 0; t < job->table_count; t++)
+        most_rows = corrie_max(most_rows, schur->joined[t].size);
+    corrie_text source = begin_source(arena, schur, most_rows * job->variable_size);
+    corrie_text_append(&source, "constexpr int DE = %d;\n#define FOR_EACH_TABLE(X)", job->variable_size);
+    for (int t = 0; t < job->table_count; t++)
+        corrie_text_append(&source, " X(%d, %d, %d)", t, schur->joined[t].size, schur->joined[t].image_count);
+    corrie_text_append(&source, "\n%s", corrie_elimination_kernels_source);
+    return source.data;
+}
+
+/* Every method pairs each slot with itself, so those kernels are compiled now, beside the others. */
+int corrie_schur_kernel_sources(corrie_arena *arena, const corrie_schur *schur, const char **sources) {
+    int count = 0;
+    for (const corrie_kept_slot *slot = schur->slots; slot < schur->slots + schur->slot_count; slot++) {
+        const corrie_pair_product product = corrie_schur_pair_product(schur, slot, slot);
+        sources[count++] = slot_source(arena, schur, slot);
+        sources[count++] = pair_source(arena, schur, &product);
+    }
+    if (schur->eliminated)
+        sources[count++] = elimination_source(arena, schur);
+    return count;
+}
+
+static corrie_status load_kernels(corrie_arena *scratch, corrie_schur *schur) {
+    static const char *const slot_names[] = {"multiply", "transpose", "transpose_and_measure"};
+    static const char *const elimination_names[] = {"eliminate", "project", "back_substitute"};
+    const int64_t most = 2 * (int64_t)schur->slot_count + 1;
+    const char **sources = corrie_host_alloc(scratch, most, sizeof(const char *));
+    corrie_module **modules = corrie_host_alloc(scratch, most, sizeof(corrie_module *));
+    CORRIE_TRY(scratch->status);
+    const int count = corrie_schur_kernel_sources(scratch, schur, sources);
+    CORRIE_TRY(scratch->status);
+    if (count > 0)
+        CORRIE_TRY(corrie_jit_load(schur->context, count, sources, modules));
+    for (int k = 0; k < 3; k++) {
+        for (ptrdiff_t s = 0; s < schur->slot_count; s++)
+            CORRIE_TRY(corrie_jit_kernel(schur->context, modules[2 * s], slot_names[k], &schur->slots[s].kernels[k]));
+        if (schur->eliminated)
+            CORRIE_TRY(corrie_jit_kernel(schur->context, modules[count - 1], elimination_names[k],
+                                         &schur->elimination_kernels[k]));
+    }
+    return CORRIE_OK;
+}
+
+static corrie_status prepare(corrie_schur *schur) {
+    corrie_arena scratch = {.context = schur->context};
+    const corrie_status status = load_kernels(&scratch, schur);
+    corrie_arena_release(&scratch);
+    return status;
+}
+
+static corrie_status prepare_pairs(corrie_schur *schur, const corrie_pair_product *product, void **kernel) {
+    corrie_arena scratch = {.context = schur->context};
+    const char *source = pair_source(&scratch, schur, product);
+    corrie_module *module = NULL;
+    const corrie_status status =
+        scratch.status != CORRIE_OK ? scratch.status : corrie_jit_load(schur->context, 1, &source, &module);
+    corrie_arena_release(&scratch);
+    return status != CORRIE_OK ? status : corrie_jit_kernel(schur->context, module, "multiply_pairs", kernel);
+}
+
+static int64_t blocks_for(const corrie_chunks *chunks) {
+    return corrie_ceil_div((int64_t)chunks->count * chunks->lanes, CORRIE_BLOCK_KERNEL_THREADS);
+}
+
+static void run_slot(corrie_schur *schur, const corrie_kept_slot *slot, corrie_slot_step step,
+                     const corrie_slot_product *product) {
+    corrie_jit_launch(schur->context, slot->kernels[step], blocks_for(&product->chunks), 1, CORRIE_BLOCK_KERNEL_THREADS,
+                      product);
+}
+
+static void eliminate(corrie_schur *schur, corrie_elimination_step step, const corrie_elimination_job *job,
+                      int pieces) {
+    corrie_jit_launch(schur->context, schur->elimination_kernels[step], pieces, 1, CORRIE_BLOCK_KERNEL_THREADS, job);
+}
+
+static void multiply_pairs(corrie_schur *schur, void *kernel, const corrie_pair_product *product) {
+    const int tiles = (int)corrie_ceil_div(product->b.variable_size, tile_columns(product));
+    corrie_jit_launch(schur->context, kernel, blocks_for(&product->chunks), tiles, CORRIE_BLOCK_KERNEL_THREADS,
+                      product);
+}
+
+const corrie_schur_steps corrie_schur_cuda = {
+    CORRIE_BLOCK_KERNEL_THREADS, prepare, prepare_pairs, run_slot, eliminate, multiply_pairs};

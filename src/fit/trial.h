@@ -1,0 +1,32 @@
+/* What a trial step showed, and whether that ends the fit. */
+#ifndef CORRIE_FIT_TRIAL_H
+#define CORRIE_FIT_TRIAL_H
+
+#include "core/base.h"
+
+typedef struct corrie_trial {
+    double damping;
+    double cost, trial_cost;
+    double slope, curvature; /* r'J d and |J d|^2 */
+    double magnitude;        /* x'D x */
+    bool has_step;           /* the linear solver did not fail */
+} corrie_trial;
+
+/* The fall in cost that the linear model predicts. */
+static inline double corrie_predicted_fall(const corrie_trial *trial) {
+    return -trial->slope - trial->curvature / 2;
+}
+
+/* The actual fall over the predicted one; 0 if there was no usable step. */
+double corrie_gain_ratio(const corrie_trial *trial);
+
+typedef struct corrie_stopping_rule {
+    double tolerance;
+    double rounding; /* the precision's epsilon */
+    int64_t residual_count;
+} corrie_stopping_rule;
+
+/* NULL, or the reason why the trial shows that a minimum has been reached. */
+const char *corrie_convergence(const corrie_stopping_rule *rule, const corrie_trial *trial);
+
+#endif

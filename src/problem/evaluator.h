@@ -1,0 +1,70 @@
+/* Evaluates a problem's cost, residuals and Jacobian in back-end memory. */
+#ifndef CORRIE_PROBLEM_EVALUATOR_H
+#define CORRIE_PROBLEM_EVALUATOR_H
+
+#include "problem/evaluation.jit.cuh"
+#include "problem/layout.h"
+#include "problem/tally.h"
+
+CORRIE_BEGIN_C
+
+typedef enum corrie_evaluation_kind {
+    CORRIE_COST_AT_VALUES,
+    CORRIE_COST_AT_TRIAL,
+    CORRIE_JACOBIAN_AT_VALUES /* also stores the residuals and the Jacobian, whose fixed columns are zero */
+} corrie_evaluation_kind;
+
+typedef struct corrie_evaluator {
+    corrie_arena arena;
+    corrie_problem *problem;
+    corrie_layout layout;
+    corrie_tally tally;
+    uint64_t *first_bad; /* for each table of the layout, from the last evaluation at the values */
+    bool has_jacobian;
+
+    void *kernels[CORRIE_MAX_TABLES][2]; /* GPU: without and with the Jacobian */
+    void *registers;                     /* CPU: the interpreter's, for each thread */
+    size_t register_bytes;
+} corrie_evaluator;
+
+/* Makes problem->evaluator if there is none. */
+corrie_status corrie_evaluator_attach(corrie_problem *problem);
+void corrie_evaluator_destroy(corrie_evaluator *evaluator);
+
+/* Takes the memory for residuals and Jacobian, if it has not yet. */
+corrie_status corrie_evaluator_reserve_jacobian(corrie_evaluator *evaluator);
+
+/* Queues an evaluation, whose cost goes to the tally. It is NaN if a residual or a derivative is not finite. */
+void corrie_evaluate(corrie_evaluator *evaluator, corrie_evaluation_kind kind);
+
+/* Evaluates at the values, waits, and refuses a cost that is not finite. */
+corrie_status corrie_evaluate_checked(corrie_evaluator *evaluator, corrie_evaluation_kind kind, double *cost);
+
+/* Fails with `status`, and a message that names the row which made the cost at the values other than finite. */
+corrie_status corrie_evaluator_explain(corrie_evaluator *evaluator, corrie_status status);
+
+typedef struct corrie_evaluator_steps {
+    int rows_per_piece;
+    corrie_status (*prepare)(corrie_evaluator *evaluator);
+    void *(*new_jacobian)(corrie_arena *arena, corrie_precision precision, int64_t rows, int block_size);
+    void (*evaluate)(corrie_evaluator *evaluator, int table, bool with_jacobian, const corrie_evaluation *arguments,
+                     int pieces);
+} corrie_evaluator_steps;
+
+extern const corrie_evaluator_steps corrie_evaluator_cpu, corrie_evaluator_cuda;
+
+enum {
+    CORRIE_BLOCK_KERNEL_THREADS = 128, /* THREADS in blocks.jit.cuh */
+    CORRIE_JACOBIAN_SLACK = 16         /* zeros after the CPU's last block, which vector loads may reach */
+};
+
+/* Begins GPU source that works on blocks of at most `largest_block` reals: see blocks.jit.cuh. */
+void corrie_begin_block_source(corrie_text *source, corrie_precision precision, int largest_block);
+
+/* The source of a residual table's kernel. Check the arena's status. */
+const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_model *model, int table,
+                                            corrie_precision precision, bool with_jacobian);
+
+CORRIE_END_C
+
+#endif

@@ -1,0 +1,49 @@
+/* The inside of a problem: its tables as they were given, in back-end memory. */
+#ifndef CORRIE_PROBLEM_PROBLEM_H
+#define CORRIE_PROBLEM_PROBLEM_H
+
+#include "corrie/problem.h"
+#include "model/model.h"
+
+CORRIE_BEGIN_C
+
+enum {
+    CORRIE_MAX_RESIDUAL_ROWS = 1 << 30 /* in one table; kernels may then step past the end in 32 bits */
+};
+
+typedef struct corrie_variable_table {
+    int32_t rows;
+    int size;
+    void *values;   /* rows x size reals */
+    void *trial;    /* as many again, for a solver's trial step; accepting it swaps the two */
+    uint8_t *fixed; /* rows x size, or NULL if nothing is */
+    bool all_fixed;
+} corrie_variable_table;
+
+typedef struct corrie_residual_table {
+    int32_t rows;
+    int index_base;
+    int32_t *indices[CORRIE_MAX_SLOTS]; /* for each slot, the variable of each row, from 0 */
+    void *data;                         /* rows x data_size reals */
+} corrie_residual_table;
+
+struct corrie_problem {
+    corrie_arena arena;
+    corrie_context *context;
+    const corrie_model *model;
+    corrie_precision precision;
+    corrie_variable_table variables[CORRIE_MAX_TABLES];
+    corrie_residual_table residuals[CORRIE_MAX_TABLES];
+
+    /* Made on first use, and dropped when the structure changes. */
+    struct corrie_evaluator *evaluator;
+    void *solver_state;
+    void (*destroy_solver_state)(void *state);
+};
+
+/* Drops the evaluator and the solver's state. */
+void corrie_problem_forget_analysis(corrie_problem *problem);
+
+CORRIE_END_C
+
+#endif
