@@ -25,12 +25,12 @@ static bool is_gzip(const char *at, int64_t size) {
     return size >= 2 && memcmp(at, "\x1F\x8B", 2) == 0;
 }
 
-static bool is_bzip2(const char *at, int64_t size) {
+bool corrie_is_bzip2(const char *at, int64_t size) {
     return size >= 4 && memcmp(at, "BZh", 3) == 0 && at[3] >= '1' && at[3] <= '9';
 }
 
 bool corrie_is_compressed(const corrie_bytes *bytes) {
-    return is_gzip(bytes->data, bytes->size) || is_bzip2(bytes->data, bytes->size);
+    return is_gzip(bytes->data, bytes->size) || corrie_is_bzip2(bytes->data, bytes->size);
 }
 
 /* Decodes into `to` until it is full or the input ends, and adds to *written. */
@@ -85,7 +85,7 @@ static corrie_status decode_members(corrie_file *file, const corrie_bytes *from,
     decoder state = {.at = from->data, .end = from->data + from->size};
     while (state.at < state.end) {
         state.is_gzip = is_gzip(state.at, state.end - state.at);
-        if (!state.is_gzip && !is_bzip2(state.at, state.end - state.at))
+        if (!state.is_gzip && !corrie_is_bzip2(state.at, state.end - state.at))
             return CORRIE_FAIL_AT(file, NULL, CORRIE_SYNTAX_ERROR, "the compressed data is damaged after byte %lld",
                                   (long long)(state.at - from->data));
         corrie_arena scratch = {.context = file->context};
@@ -107,7 +107,8 @@ corrie_status corrie_decompress(corrie_file *file, corrie_bytes *bytes) {
     for (int layer = 0; layer < 2 && corrie_is_compressed(bytes); layer++) {
         corrie_bytes content = {.limit = bytes->limit};
         CORRIE_TRY(corrie_bytes_reserve(file, &content, corrie_min(5 * bytes->size, bytes->limit)));
-        CORRIE_TRY(decode_members(file, bytes, &content));
+        const corrie_status status = corrie_decode_bzip2_blocks(file, bytes, &content);
+        CORRIE_TRY(status == CORRIE_UNSUPPORTED ? decode_members(file, bytes, &content) : status);
         corrie_free(&file->arena, bytes->data);
         *bytes = content;
     }

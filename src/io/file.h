@@ -33,6 +33,10 @@ corrie_status corrie_bytes_reserve(corrie_file *file, corrie_bytes *bytes, int64
 /* Replaces gzip or bzip2 data by its content, and leaves anything else. */
 corrie_status corrie_decompress(corrie_file *file, corrie_bytes *bytes);
 bool corrie_is_compressed(const corrie_bytes *bytes);
+bool corrie_is_bzip2(const char *at, int64_t size);
+
+/* Decodes on all threads. CORRIE_UNSUPPORTED, with no message, leaves the data to the serial decoder. */
+corrie_status corrie_decode_bzip2_blocks(corrie_file *file, const corrie_bytes *from, corrie_bytes *to);
 
 /* Sets the file's `begin`, `end` and `format`. */
 corrie_status corrie_recognise(corrie_file *file, corrie_bytes *bytes);

@@ -96,6 +96,11 @@ static void many_blocks_give_one_outcome_at_any_thread_count(void **state) {
     for (int threads = 1; threads <= 3; threads += 2) {
         corrie_context *context = context_with_threads(threads);
         assert_ok(context, open_bytes(context, bytes, size, SIZE, digits));
+        corrie_file file = {.arena = {.context = context}, .context = context};
+        assert_int_equal(corrie_decode_bzip2_blocks(&file, &(corrie_bytes){.data = bytes, .size = (int64_t)size},
+                                                    &(corrie_bytes){.limit = SIZE}),
+                         threads > 1 ? CORRIE_OK : CORRIE_UNSUPPORTED);
+        corrie_arena_release(&file.arena);
         assert_fails(context, open_bytes(context, bytes, size, SIZE - 1, ""), CORRIE_TOO_LARGE, "max_file_size");
         assert_fails(context, open_bytes(context, bytes, size - 1, SIZE, ""), CORRIE_SYNTAX_ERROR, "cut off");
         const size_t places[] = {10, size / 2, size - 2};
