@@ -145,12 +145,23 @@ static bool read_with_mark(corrie_cell cell, char mark, double *value) {
     return corrie_scan_real(cell.begin, mark, value) == cell.end || read_grouped(cell, mark, value);
 }
 
+/* Whether a digit, plain or full-width, comes first but for signs, brackets and currency symbols. */
+static bool starts_like_number(corrie_cell cell) {
+    static const char *const wide_signs[] = {unicode_minus, "\u20AC", "\u00A3", "\u00A5"};
+    const char *at = cell.begin;
+    while (at < cell.end && strchr("+-.,($<>~ ", *at))
+        at++;
+    for (int k = 0; k < CORRIE_COUNT_OF(wide_signs); k++)
+        if (strncmp(at, wide_signs[k], strlen(wide_signs[k])) == 0)
+            at += strlen(wide_signs[k]);
+    at += at < cell.end && *at == ' ';
+    return at < cell.end && (corrie_is_digit(*at) || (strncmp(at, "\xEF\xBC", 2) == 0 && (uint8_t)(at[2] - 0x90) < 10));
+}
+
 static corrie_cell_kind kind_of_text(corrie_cell cell) {
     if (is_missing(cell))
         return CORRIE_CELL_MISSING;
-    const char *at = cell.begin + (*cell.begin == '-' || *cell.begin == '+');
-    at += *at == '.';
-    return at < cell.end && corrie_is_digit(*at) ? CORRIE_CELL_BROKEN : CORRIE_CELL_TEXT;
+    return starts_like_number(cell) ? CORRIE_CELL_BROKEN : CORRIE_CELL_TEXT;
 }
 
 corrie_cell_kind corrie_read_cell(corrie_cell cell, corrie_decimal decimal, double *value) {
@@ -181,9 +192,6 @@ corrie_cell_kind corrie_read_cell(corrie_cell cell, corrie_decimal decimal, doub
 bool corrie_needs_apostrophe(const char *begin, const char *end) {
     while (begin < end && *begin == '\'')
         begin++;
-    if (begin == end)
-        return false;
-    const bool minus = end - begin >= 3 && memcmp(begin, unicode_minus, 3) == 0;
-    return minus || corrie_is_space(*begin) || strchr("=+-@#%.0123456789", *begin) ||
-           is_missing((corrie_cell){begin, end, false});
+    return begin < end && (corrie_is_space(*begin) || strchr("=+-@#%", *begin) ||
+                           kind_of_text((corrie_cell){begin, end, false}) != CORRIE_CELL_TEXT);
 }

@@ -1,5 +1,6 @@
 /* Reading delimited text. Every cell is read as a number if it can be, and each column notes where it first met each
  * kind of cell. Those notes then settle whether the column is one of numbers, and which decimal mark it has. */
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -162,6 +163,44 @@ static corrie_status judge_columns(const reader *in, corrie_arena *scratch, corr
     return CORRIE_OK;
 }
 
+static bool has_summary_label(const reader *in, const char *line) {
+    static const char *const labels[] = {"total", "grand total", "sum", "mean", "average"};
+    corrie_row row = {.at = line, .delimiter = in->layout.delimiter};
+    for (corrie_cell cell; corrie_next_cell(&row, &cell);)
+        for (int k = 0; k < CORRIE_COUNT_OF(labels); k++)
+            if (corrie_starts_with(cell.begin, labels[k]))
+                return true;
+    return false;
+}
+
+/* Whether a column ends in the sum or the mean of the rest, to the digits that a spreadsheet might show. */
+static bool ends_in_summary(const corrie_table *table, int64_t col) {
+    const int64_t others = table->rows - 1;
+    const double last = table->values[others * table->cols + col], tolerance = 1e-3 * fabs(last);
+    double sum = 0;
+    for (int64_t row = 0; row < others; row++)
+        sum += table->values[row * table->cols + col];
+    return fabs(sum - last) < tolerance || fabs(sum / (double)others - last) < tolerance;
+}
+
+/* A row of totals would pass for data, since its label stands in a column that nobody asks for. */
+static corrie_status refuse_summary(const reader *in, const corrie_chunks *chunks, const corrie_table *table) {
+    if (table->rows < 3)
+        return CORRIE_OK;
+    const corrie_chunk *chunk = corrie_chunk_of(chunks, table->rows - 1);
+    const char *line = corrie_skip_to_row(&in->layout, chunk->begin, chunk->end);
+    for (int64_t k = 1; k < chunk->count; k++)
+        line = corrie_skip_to_row(&in->layout, corrie_row_end(line, in->layout.delimiter), chunk->end);
+    if (!has_summary_label(in, line))
+        return CORRIE_OK;
+    for (int64_t col = 0; col < table->cols; col++)
+        if (!table->faults[col].line && ends_in_summary(table, col))
+            return CORRIE_FAIL_AT(
+                in->file, line, CORRIE_INVALID_DATA,
+                "this row holds the sum or mean of the others; remove it, or if it is data, change its label");
+    return CORRIE_OK;
+}
+
 /* Copies a name as UTF-8, taking other bytes for Latin-1, and returns the place after its NUL. */
 static char *copy_name(corrie_cell cell, char *to) {
     const char *at = cell.begin;
@@ -242,5 +281,6 @@ corrie_status corrie_read_delimited(const corrie_file *file, corrie_arena *scrat
             (long long)chunks.items, (long long)in.layout.cols);
     CORRIE_TRY(read_names(&in, table));
     CORRIE_TRY(judge_columns(&in, scratch, table));
+    CORRIE_TRY(refuse_summary(&in, &chunks, table));
     return drop_unused_columns(&in, scratch, table);
 }

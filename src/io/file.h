@@ -61,7 +61,8 @@ int64_t corrie_line_of(const corrie_file *file, const char *at);
 void corrie_file_message(const corrie_file *file, const char *at, const char *format, ...) CORRIE_PRINTF(3);
 #define CORRIE_FAIL_AT(file, at, status, ...) (corrie_file_message(file, at, __VA_ARGS__), (status))
 
-/* Part of a file, fit for a message: in quotes, short, and with no control characters or broken UTF-8. */
+/* Part of a file, fit for a message: in quotes, short, and with control characters, no-break spaces and broken UTF-8 as
+ * escapes. */
 typedef struct corrie_excerpt {
     char text[176];
 } corrie_excerpt;

@@ -31,6 +31,9 @@ const char *corrie_format_phrase(corrie_file_format format) {
 }
 
 corrie_status corrie_refuse_format(const corrie_file *file, const char *wanted) {
+    if (file->format == CORRIE_FORMAT_UNKNOWN)
+        return CORRIE_FAIL_AT(file, strchr(file->begin, 0), CORRIE_UNSUPPORTED,
+                              "a NUL here shows binary data of no known format, not %s", wanted);
     return CORRIE_FAIL_AT(file, NULL, CORRIE_UNSUPPORTED, "this is %s, not %s", corrie_format_phrase(file->format),
                           wanted);
 }

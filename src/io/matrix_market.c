@@ -32,7 +32,7 @@ static corrie_status read_banner(const corrie_file *file, const char **at, reade
     static const char *const fields[] = {"pattern ", "real ", "double ", "integer ", "unsigned-integer ", NULL};
     static const char *const symmetries[] = {"general ", "symmetric ", "skew-symmetric ", "hermitian ", NULL};
     int object, layout, field, symmetry;
-    *at = corrie_word_end(corrie_skip_blanks(*at + strspn(*at, "%")));
+    *at = corrie_skip_blanks(*at + strspn(*at, "%")) + strlen("MatrixMarket");
     CORRIE_TRY(read_keyword(file, at, objects, "\"matrix\" or \"vector\"", &object));
     CORRIE_TRY(read_keyword(file, at, layouts, "\"coordinate\" or \"array\"", &layout));
     CORRIE_TRY(read_keyword(file, at, fields, "\"real\", \"integer\" or \"pattern\"", &field));

@@ -59,8 +59,8 @@ corrie_excerpt corrie_excerpt_of(const char *begin, const char *end) {
     for (int count = 0; begin < end && count < EXCERPT_CHARACTERS; count++) {
         const int length = corrie_utf8_length(begin, end);
         const unsigned char first = (unsigned char)*begin;
-        if (length == 0 || first < ' ' || first == 0x7F || (first == 0xC2 && (unsigned char)begin[1] < 0xA0))
-            to += corrie_format(to, 5, "\\x%02X", first);
+        if (length == 0 || first < ' ' || first == 0x7F || (first == 0xC2 && (unsigned char)begin[1] <= 0xA0))
+            to += corrie_format(to, 5, "\\x%02X", length ? (unsigned char)begin[length - 1] : first);
         else
             to = mempcpy(to, begin, (size_t)length);
         begin += length ? length : 1;

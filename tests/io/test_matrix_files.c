@@ -165,6 +165,7 @@ static void faults_name_their_line(void **state) {
          "in:6: the file is marked"},
         {"t\n1 1 1 1\nRUA 9 9 1000000000000\n(1I9) (1I9) (1I9)\n1\n", CORRIE_SYNTAX_ERROR, "in:5: the file is cut off"},
         {"1 1 4.5\n2 1 1\n2 2 3\n3 3 1\n", CORRIE_SYNTAX_ERROR, "in:1: this may be a list of entries"},
+        {"%%MatrixMarket\u00A0matrix\n", CORRIE_SYNTAX_ERROR, "found \"\\xA0matrix\""},
         {"hello\n", CORRIE_SYNTAX_ERROR, "no matrix file"},
     };
     for (int k = 0; k < CORRIE_COUNT_OF(cases); k++) {

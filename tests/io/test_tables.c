@@ -51,6 +51,7 @@ static void spreadsheet_forms_give_the_same_columns(void **state) {
         "# made by a script\n# x y\n1.5 -2\n# a note, \"open\n2.25 1000\n#9 9\n3 1234.5\n",
         "#x,y\n1.5,-2\n2.25,1000\n3,1234.5\n",
         "who,y,when,x\n\"A, \"\"B\"\"\n9,9,9,9\",-2,01.02.2020,1.5\n5\" pipe,1000,,2.25\n#3,1234.5,NaN,3\n",
+        "id,x,y\na,1.5,-2\nb,2.25,1000\nmean,3,1234.5\n",
         "x,y,note\n1.5,-2\n2.25,1000,late; run 12 of 20\n3,1234.5\n",
         "| x | y |\n|---|---|\n| 1.5 | -2 |\n| 2.25 | 1000 |\n| 3 | 1234.5 |\n",
     };
@@ -108,6 +109,9 @@ static void what_is_ambiguous_or_damaged_is_refused(void **state) {
         {"x,y\nabc,2\n3,4\n5,6\n", CORRIE_SYNTAX_ERROR, "in:2: \"abc\" in column \"x\""},
         {"x,y\n1,2\nx,y\n3,4\n", CORRIE_SYNTAX_ERROR, "in:3: \"x\" in column \"x\""},
         {"x,y\n1,12%\n2,1e999\n", CORRIE_SYNTAX_ERROR, "in:2: \"12%\""},
+        {"$1.5\n1\n2\n", CORRIE_SYNTAX_ERROR, "in:1: \"$1.5\""},
+        {"\uFF11\n1\n2\n", CORRIE_SYNTAX_ERROR, "in:1: \"\uFF11\""},
+        {"id,x\na,1\nb,2.5\n\nTotal,3.5\n", CORRIE_INVALID_DATA, "in:5: this row holds the sum"},
         {"# nothing\n", CORRIE_SYNTAX_ERROR, "no rows"},
         {"%%MatrixMarket matrix coordinate real general\n1000000 1000000 0\n", CORRIE_TOO_LARGE, "too sparse"},
     };
