@@ -1,0 +1,110 @@
+/* The public ordering of a matrix. */
+#include "core/array.h"
+#include "core/options.h"
+#include "ordering/ordering.h"
+#include "sparse/matrix.h"
+
+static const corrie_ordering_options default_options = {.size = sizeof default_options};
+
+static const corrie_option option_list[] = {
+    {CORRIE_OPTION_OF(corrie_ordering_options, ordering), .kind = CORRIE_OPTION_CHOICE,
+     .choices = corrie_ordering_names, .help = "how to order the rows and columns"},
+    {CORRIE_OPTION_OF(corrie_ordering_options, index_base), .kind = CORRIE_OPTION_FLAG,
+     .help = "count the permutation from 1"},
+};
+
+static const corrie_option_table option_table = {"corrie_ordering_options", sizeof default_options, &default_options,
+                                                 option_list, CORRIE_COUNT_OF(option_list)};
+
+void corrie_ordering_options_init(corrie_ordering_options *options, size_t size) {
+    corrie_options_init(&option_table, options, size);
+}
+
+const corrie_option_table *corrie_ordering_option_table(void) {
+    return &option_table;
+}
+
+static corrie_status check_arguments(const corrie_matrix_facts *facts, bool is_given, const corrie_array *permutation) {
+    corrie_context *context = facts->context;
+    if (facts->rows != facts->cols)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "only a square matrix can be ordered, not %lld x %lld",
+                           (long long)facts->rows, (long long)facts->cols);
+    if (!permutation)
+        return CORRIE_OK;
+    if (is_given)
+        return corrie_array_check(context, permutation, facts->rows, 1, "the permutation");
+    CORRIE_TRY(corrie_array_check_output(context, permutation, facts->rows, 1, "the permutation"));
+    if (permutation->type == CORRIE_UINT8 || (permutation->type == CORRIE_FLOAT32 && facts->rows > 1 << 24))
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "the permutation's type cannot hold every row number");
+    return CORRIE_OK;
+}
+
+/* `rows` views an int32_t for each row. */
+static corrie_status read_permutation(corrie_context *context, const corrie_array *permutation, int32_t base,
+                                      const corrie_array *rows) {
+    CORRIE_TRY(corrie_array_copy(context, rows, permutation));
+    int32_t *given = rows->data;
+    for (int64_t k = 0; k < rows->rows; k++)
+        given[k] = given[k] < base ? -1 : given[k] - base;
+    return CORRIE_OK;
+}
+
+static corrie_status write_permutation(const corrie_elimination *elimination, const corrie_array *permutation,
+                                       int32_t base, const corrie_array *rows) {
+    int32_t *out = rows->data;
+    for (int32_t step = 0; step < elimination->graph.vertices; step++) {
+        const int32_t v = elimination->order[step];
+        for (int32_t k = 0; k < elimination->graph.weights[v]; k++)
+            *out++ = base + (elimination->members ? elimination->members[elimination->member_offsets[v] + k] : v);
+    }
+    CORRIE_TRY(corrie_array_copy(elimination->arena.context, permutation, rows));
+    return corrie_wait(elimination->arena.context);
+}
+
+static corrie_status order(corrie_matrix *matrix, const corrie_ordering_options *options,
+                           const corrie_array *permutation, corrie_arena *work, corrie_elimination *elimination) {
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(matrix);
+    const bool is_given = options->ordering == CORRIE_ORDERING_GIVEN;
+    CORRIE_TRY(check_arguments(facts, is_given, permutation));
+    corrie_csr_pattern csr;
+    CORRIE_TRY(corrie_matrix_host_pattern(matrix, work, &csr));
+    int32_t *numbers = permutation ? corrie_host_alloc(work, facts->rows, sizeof *numbers) : NULL;
+    CORRIE_TRY(work->status);
+
+    const corrie_array rows = corrie_host_array(numbers, CORRIE_INT32, facts->rows, 1);
+    const corrie_pattern pattern = {.nodes = (int32_t)facts->rows, .offsets = csr.offsets, .indices = csr.columns};
+    if (permutation && is_given)
+        CORRIE_TRY(read_permutation(facts->context, permutation, options->index_base, &rows));
+    CORRIE_TRY(corrie_elimination_find(facts->context, &pattern, options->ordering, numbers, elimination));
+    if (permutation && !is_given)
+        CORRIE_TRY(write_permutation(elimination, permutation, options->index_base, &rows));
+    return CORRIE_OK;
+}
+
+corrie_status corrie_matrix_order(corrie_matrix *matrix, const corrie_ordering_options *options,
+                                  const corrie_array *permutation, corrie_ordering_report *report) {
+    if (!matrix)
+        return CORRIE_INVALID_ARGUMENT;
+    corrie_context *context = corrie_matrix_facts_of(matrix)->context;
+    corrie_ordering_options checked;
+    CORRIE_TRY(corrie_options_read(context, &option_table, options, &checked));
+    CORRIE_TRY(corrie_report_check(context, report));
+
+    const double start = corrie_seconds();
+    const int caller_device = corrie_enter(context);
+    corrie_arena work = {.context = context};
+    corrie_elimination elimination = {0};
+    const corrie_status status = order(matrix, &checked, permutation, &work, &elimination);
+    if (status == CORRIE_OK) {
+        const corrie_ordering_report ours = {.size = sizeof ours,
+                                             .ordering = corrie_ordering_names[elimination.ordering],
+                                             .factor_nonzeros = elimination.factor_nonzeros,
+                                             .factor_flops = elimination.factor_flops,
+                                             .tree_height = elimination.tree_height,
+                                             .seconds = corrie_seconds() - start};
+        corrie_report_write(report, &ours, sizeof ours);
+    }
+    corrie_elimination_release(&elimination);
+    corrie_arena_release(&work);
+    return corrie_leave(context, caller_device, status);
+}
