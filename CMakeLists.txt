@@ -48,6 +48,8 @@ foreach(library corrie corrie_static)
   target_link_libraries(${library} PRIVATE corrie_dependencies)
 endforeach()
 
+add_subdirectory(cli)
+
 if(CORRIE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

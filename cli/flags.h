@@ -1,0 +1,58 @@
+/* A command's flags. Most are fields of the library's option tables, which give their names, ranges and help. */
+#ifndef CORRIE_CLI_FLAGS_H
+#define CORRIE_CLI_FLAGS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "corrie/corrie.h"
+
+enum {
+    MAX_FLAGS = 64,
+    MAX_FLAG_NAME = 48
+};
+
+typedef struct flag {
+    char name[MAX_FLAG_NAME]; /* without its leading dashes */
+    const char *help;
+    const corrie_option *option; /* a field of the struct at `target`; NULL for a flag of the tool's own */
+    void *target;
+    const char *placeholder; /* of the tool's own: what help calls the value, or NULL if there is none */
+    bool repeats;
+} flag;
+
+/* A flag as it was given, or an operand, whose `flag` is NULL. */
+typedef struct argument {
+    const flag *flag;
+    const char *text;
+} argument;
+
+typedef struct flags {
+    flag known[MAX_FLAGS];
+    int known_count;
+    argument *given;
+    int given_count;
+} flags;
+
+/* A flag of the tool's own. Its text is fetched with flags_text(). */
+flag *flags_add(flags *set, const char *name, const char *placeholder, const char *help);
+
+/* A flag for one field of a table, or for each field but those named in `except`, which ends with NULL. */
+void flags_add_field(flags *set, const corrie_option_table *table, void *options, const char *field);
+void flags_add_table(flags *set, const corrie_option_table *table, void *options, const char *const *except);
+
+/* Reads the words after the command, and sets the tables' fields. Free the set whatever the outcome. */
+corrie_status flags_parse(flags *set, int count, char **words, char *message, size_t message_size);
+void flags_free(flags *set);
+
+/* The text of a flag's use number `index`, or NULL if it was not given so often. A NULL `name` means the operands. */
+const char *flags_text(const flags *set, const char *name, int index);
+bool flags_given(const flags *set, const char *name);
+
+/* Shows the options' present values as the defaults. */
+void flags_print_help(const flags *set, FILE *out);
+
+/* The name of a value of a table's field. */
+const char *choice_name(const corrie_option_table *table, const char *field, int value);
+
+#endif

@@ -1,0 +1,125 @@
+/* corrie info */
+#include "bundle.h"
+#include "matrix.h"
+
+static void declare_flags(job *j) {
+    job_declare_device(j);
+    flags_add_table(&j->flags, corrie_file_option_table(), &j->file_options, NULL);
+}
+
+static corrie_status refuse_ordering(job *j) {
+    if (flags_given(&j->flags, "ordering"))
+        return job_fail(j, CORRIE_INVALID_ARGUMENT, "--ordering needs a symmetric matrix, and %s is not one",
+                        flags_text(&j->flags, NULL, 0));
+    return CORRIE_OK;
+}
+
+static corrie_status describe_bundle(job *j, const corrie_file *file, bundle_problem *b) {
+    TRY(refuse_ordering(j));
+    TRY(check_host(j, corrie_file_read_bundle(file, &b->tables)));
+    bundle_report_sizes(j, b->tables);
+    TRY(job_choose_device(j, 0));
+    TRY(bundle_set_up(j, CORRIE_DOUBLE, b));
+    double cost;
+    TRY(check_device(j, corrie_problem_cost(b->problem, &cost)));
+    report_real(&j->report, "initial_cost", cost);
+    return CORRIE_OK;
+}
+
+/* A file that does not declare itself symmetric may still be so: exactly then can the matrix be stored by half. */
+static corrie_status find_symmetry(job *j, const corrie_triplets *entries, bool *is_symmetric) {
+    *is_symmetric = entries->symmetry == CORRIE_FILE_SYMMETRIC;
+    if (*is_symmetric || entries->rows != entries->cols)
+        return CORRIE_OK;
+    corrie_matrix *half = NULL;
+    j->matrix_options.half_storage = 1;
+    const corrie_status status = matrix_create(j, entries, CORRIE_TRIANGLE_NONE, &half);
+    j->matrix_options.half_storage = 0;
+    corrie_matrix_destroy(half);
+    *is_symmetric = status == CORRIE_OK;
+    return status < CORRIE_NO_DEVICE ? CORRIE_OK : status;
+}
+
+static corrie_status describe_matrix(job *j, const corrie_triplets *entries, corrie_matrix **matrix) {
+    bool is_symmetric;
+    TRY(job_choose_device(j, 0));
+    TRY(find_symmetry(j, entries, &is_symmetric));
+    TRY(matrix_create(j, entries, CORRIE_TRIANGLE_NONE, matrix));
+    matrix_report_sizes(j, *matrix);
+    report_boolean(&j->report, "symmetric", is_symmetric);
+
+    double norm;
+    TRY(check_device(j, corrie_matrix_frobenius_norm(*matrix, &norm)));
+    report_real(&j->report, "frobenius_norm", norm);
+    if (entries->rows == entries->cols) {
+        int64_t levels;
+        TRY(check_device(j, corrie_matrix_levels(*matrix, &levels)));
+        report_integer(&j->report, "levels", levels);
+    }
+    return CORRIE_OK;
+}
+
+static corrie_status describe_matrix_file(job *j, const corrie_file *file) {
+    corrie_triplets *entries = NULL;
+    corrie_matrix *matrix = NULL;
+    TRY(matrix_read(j, file, &entries));
+    report_string(&j->report, "format", corrie_file_format_name(corrie_file_get_format(file)));
+    const corrie_status status = describe_matrix(j, entries, &matrix);
+    corrie_matrix_destroy(matrix);
+    corrie_triplets_destroy(entries);
+    return status;
+}
+
+static void describe_named_table(job *j, const corrie_table *table) {
+    report *r = &j->report;
+    report_string(r, "format", corrie_file_format_name(CORRIE_FORMAT_DELIMITED));
+    report_integer(r, "rows", corrie_table_rows(table));
+    report_integer(r, "cols", corrie_table_cols(table));
+    report_begin_list(r, "columns");
+    for (int64_t col = 0; col < corrie_table_cols(table); col++)
+        report_string(r, NULL, corrie_table_name(table, col));
+    report_end(r);
+}
+
+/* Text with a header is a table, whose columns need not all be numbers. Without one it is a dense matrix. */
+static corrie_status describe_text(job *j, const corrie_file *file) {
+    corrie_table *table = NULL;
+    TRY(check_host(j, corrie_file_read_table(file, &table)));
+    const bool has_header = corrie_table_name(table, 0) != NULL;
+    if (has_header)
+        describe_named_table(j, table);
+    corrie_table_destroy(table);
+    return has_header ? refuse_ordering(j) : describe_matrix_file(j, file);
+}
+
+static corrie_status describe(job *j, const corrie_file *file) {
+    TRY(job_check_text_flags(j));
+    if (corrie_file_get_format(file) == CORRIE_FORMAT_DELIMITED)
+        return describe_text(j, file);
+    if (corrie_file_get_format(file) != CORRIE_FORMAT_BAL)
+        return describe_matrix_file(j, file);
+    bundle_problem b = {0};
+    const corrie_status status = describe_bundle(j, file, &b);
+    bundle_free(&b);
+    return status;
+}
+
+static corrie_status run(job *j) {
+    corrie_file *file = NULL;
+    TRY(job_start(j));
+    TRY(job_open_file(j, flags_text(&j->flags, NULL, 0), &file));
+    const corrie_status status = describe(j, file);
+    corrie_file_destroy(file);
+    return status;
+}
+
+const command info_command = {
+    .name = "info",
+    .operands = "FILE",
+    .summary = "Say what is in a matrix, table or problem file",
+    .success = "ok",
+    .least_operands = 1,
+    .most_operands = 1,
+    .declare_flags = declare_flags,
+    .run = run,
+};

@@ -1,0 +1,32 @@
+#include "matrix.h"
+
+static void add_one(const corrie_array *indices) {
+    int32_t *index = indices->data;
+    for (int64_t i = 0; i < indices->rows; i++)
+        index[i]++;
+}
+
+corrie_status matrix_read(job *j, const corrie_file *file, corrie_triplets **entries) {
+    TRY(check_host(j, corrie_file_read_triplets(file, entries)));
+    add_one(&(*entries)->row_indices);
+    add_one(&(*entries)->col_indices);
+    return CORRIE_OK;
+}
+
+corrie_status matrix_create(job *j, const corrie_triplets *entries, corrie_triangle triangle, corrie_matrix **matrix) {
+    corrie_matrix_options options = j->matrix_options;
+    options.index_base = 1;
+    options.mirror = triangle;
+    if (triangle == CORRIE_TRIANGLE_NONE && entries->symmetry == CORRIE_FILE_SYMMETRIC)
+        options.mirror = CORRIE_TRIANGLE_LOWER; /* which tells the solver that it need not check the symmetry */
+    return check_device(j, corrie_matrix_from_triplets(j->device, entries->rows, entries->cols, &entries->row_indices,
+                                                       &entries->col_indices, &entries->values, &options, matrix));
+}
+
+void matrix_report_sizes(job *j, const corrie_matrix *matrix) {
+    corrie_matrix_info info = {.size = sizeof info};
+    corrie_matrix_describe(matrix, &info);
+    report_integer(&j->report, "rows", info.rows);
+    report_integer(&j->report, "cols", info.cols);
+    report_integer(&j->report, "nonzeros", info.nonzeros);
+}
