@@ -1,0 +1,95 @@
+# The everyday commands. CMake does the building; README.md and `make help` say what each target is for.
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+WERROR ?= OFF
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+VENV := .venv/bin
+C_FILES = $(shell find bench cli examples include src tests -type f \
+            \( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.inc' \))
+
+# Tests keep the models that they compile out of the user's own cache.
+TEST_ENV := CORRIE_CACHE_DIR="$(CURDIR)/build/cache"
+CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 900
+
+ifneq ($(shell command -v ninja),)
+export CMAKE_GENERATOR ?= Ninja
+endif
+
+# $(call configure,FOLDER,FLAGS) and $(call compile,FOLDER,FLAGS)
+configure = cmake -S . -B $(1) -DCORRIE_WERROR=$(WERROR) $(CMAKE_FLAGS) $(2)
+compile = cmake --build $(1) --parallel $(JOBS) $(2)
+
+.NOTPARALLEL:
+.PHONY: all help demo test test-native test-sanitized test-cpu-only lint format bench bench-programs clean
+.PHONY: setup-build setup-test setup-lint setup-bench
+
+all:
+	@command -v cmake >/dev/null || { echo "CMake is missing: 'make demo' installs all that is needed." >&2; exit 1; }
+	$(call configure,build)
+	$(call compile,build,--target corrie corrie_tool)
+
+help:
+	@echo "make          builds the libraries and the tool, build/corrie"
+	@echo "make demo     builds, generates a scene and fits it, on the GPU if there is one"
+	@echo "make test     runs all tests: test-native, test-sanitized and test-cpu-only"
+	@echo "make lint     checks layout, and runs clang-tidy, ruff and mypy"
+	@echo "make format   lays out the C and Python sources"
+	@echo "make bench    builds the benchmarks, and prints the table for fitting (options go in BENCH_FLAGS)"
+	@echo "make clean    removes the builds"
+	@echo "All but 'make' and 'make clean' first install the packages that they lack. CMake's options go in CMAKE_FLAGS."
+
+setup-build setup-test setup-lint setup-bench:
+	@scripts/setup.sh $(@:setup-%=%)
+
+demo: setup-build all
+	build/corrie devices
+	build/corrie generate plaza-300 -o build/plaza-300.txt
+	build/corrie fit build/plaza-300.txt -o build/plaza-300-fitted.txt \
+	    --device $$(build/corrie devices | grep -q '^cuda:' && echo cuda || echo cpu)
+
+test: test-native test-sanitized test-cpu-only
+
+test-native: setup-test
+	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_BENCH=OFF)
+	$(call compile,build)
+	$(TEST_ENV) OMP_WAIT_POLICY=passive $(CTEST) --test-dir build
+	$(VENV)/pytest -q tests/cli
+
+# The emulator runs the kernels on the CPU, so this one build puts both back ends under the sanitizers.
+test-sanitized: setup-test
+	$(call configure,build-sanitized,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=EMULATED -DCORRIE_SANITIZE=ON)
+	$(call compile,build-sanitized)
+	$(TEST_ENV) OMP_WAIT_POLICY=passive CORRIE_TEST_QUICK=1 $(CTEST) --test-dir build-sanitized
+	CORRIE_TOOL=build-sanitized/corrie CORRIE_TEST_QUICK=1 $(VENV)/pytest -q tests/cli
+
+# What a machine without the CUDA toolkit builds. Left unoptimised, since the point is that it links and starts.
+test-cpu-only: setup-test
+	$(call configure,build-cpu,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=OFF -DCMAKE_BUILD_TYPE=None)
+	$(call compile,build-cpu)
+	$(TEST_ENV) $(CTEST) --test-dir build-cpu -R '^example_'
+	build-cpu/corrie devices
+
+lint: setup-lint
+	@echo clang-format --dry-run --Werror ...; clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	$(VENV)/mypy
+	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_BENCH=ON)
+	$(VENV)/python scripts/tidy.py build $(JOBS)
+
+format: setup-lint
+	@echo clang-format -i ...; clang-format -i $(C_FILES)
+	$(VENV)/ruff check --select I --fix .
+	$(VENV)/ruff format .
+
+bench-programs: setup-bench
+	$(call configure,build,-DCORRIE_BUILD_BENCH=ON)
+	$(call compile,build)
+
+bench: bench-programs
+	$(VENV)/python bench/fit/run.py $(BENCH_FLAGS)
+
+clean:
+	rm -rf build build-cpu build-sanitized
