@@ -3,6 +3,7 @@
 #include "matrix.h"
 
 static void declare_flags(job *j) {
+    flags_add_field(&j->flags, corrie_ordering_option_table(), &j->ordering_options, "ordering");
     job_declare_device(j);
     flags_add_table(&j->flags, corrie_file_option_table(), &j->file_options, NULL);
 }
@@ -40,6 +41,16 @@ static corrie_status find_symmetry(job *j, const corrie_triplets *entries, bool 
     return status < CORRIE_NO_DEVICE ? CORRIE_OK : status;
 }
 
+static corrie_status predict_factor(job *j, corrie_matrix *matrix) {
+    corrie_ordering_report predicted = {.size = sizeof predicted};
+    TRY(check_device(j, corrie_matrix_order(matrix, &j->ordering_options, NULL, &predicted)));
+    report_string(&j->report, "ordering", predicted.ordering);
+    report_integer(&j->report, "factor_nonzeros", predicted.factor_nonzeros);
+    report_real(&j->report, "factor_flops", predicted.factor_flops);
+    report_integer(&j->report, "tree_height", predicted.tree_height);
+    return CORRIE_OK;
+}
+
 static corrie_status describe_matrix(job *j, const corrie_triplets *entries, corrie_matrix **matrix) {
     bool is_symmetric;
     TRY(job_choose_device(j, 0));
@@ -56,7 +67,7 @@ static corrie_status describe_matrix(job *j, const corrie_triplets *entries, cor
         TRY(check_device(j, corrie_matrix_levels(*matrix, &levels)));
         report_integer(&j->report, "levels", levels);
     }
-    return CORRIE_OK;
+    return is_symmetric ? predict_factor(j, *matrix) : refuse_ordering(j);
 }
 
 static corrie_status describe_matrix_file(job *j, const corrie_file *file) {

@@ -14,6 +14,7 @@ corrie_status job_open(job *j, bool json) {
     corrie_fit_options_init(&j->fit_options, sizeof j->fit_options);
     corrie_matrix_options_init(&j->matrix_options, sizeof j->matrix_options);
     corrie_solver_options_init(&j->solver_options, sizeof j->solver_options);
+    corrie_ordering_options_init(&j->ordering_options, sizeof j->ordering_options);
     return report_open(&j->report, json) ? CORRIE_OK : job_fail(j, CORRIE_OUT_OF_MEMORY, "out of memory");
 }
 
