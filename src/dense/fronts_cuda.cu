@@ -42,11 +42,11 @@ static __device__ __forceinline__ int await_counters(const int32_t *one, const i
 template <typename Real>
 static __device__ __forceinline__ void start_panel_copy(Real *tile, const corrie_forest &forest,
                                                         const corrie_front &front, const tile_place &place, int top) {
-    const Real *from = (const Real *)forest.store + front.panel;
-    if (place.pivots > 0)
-        from += corrie_packed_column(front.stride, forest.packing, place.left) + top;
-    start_block_copy<TILE>(tile, from, corrie_packed_stride(front.stride, forest.packing, place.left),
-                           corrie_tile_part(top, front.order, TILE), place.pivots);
+    const int row = top + copy_row<Real>(), column = copy_column<Real>();
+    const int64_t start = front.panel + corrie_packed_column(front.stride, forest.packing, place.left + column) + row;
+    start_block_copy<TILE>(tile, (const Real *)forest.store + start,
+                           corrie_packed_stride(front.stride, forest.packing, place.left),
+                           row < front.order ? place.pivots - column : 0);
     end_copy_group();
 }
 
@@ -62,33 +62,46 @@ static __device__ __forceinline__ void add_child(Real *tile, const corrie_forest
     constexpr int most = TILE / TILE_WARPS;
     const int lane = threadIdx.x % CORRIE_WARP, first = part.left + threadIdx.x / CORRIE_WARP;
     const int32_t *relative = forest.relative + part.rows;
-    const Real *update = (const Real *)forest.store + part.update;
     const int upper = part.top + lane, lower = upper + CORRIE_WARP, own = first + lane * TILE_WARPS;
-    const int upper_place = upper < part.bottom ? relative[upper] % TILE : 0;
-    const int lower_place = lower < part.bottom ? relative[lower] % TILE : 0;
-    const int own_place = own < part.right ? relative[own] % TILE * PITCH<Real> : 0;
-    const int64_t own_start = corrie_packed_column(part.below, TILE, own);
-    Real values[most][2];
+    Real *upper_place = tile + (upper < part.bottom ? relative[upper] & (TILE - 1) : 0);
+    Real *lower_place = tile + (lower < part.bottom ? relative[lower] & (TILE - 1) : 0);
+    const int own_place = own < part.right ? (relative[own] & (TILE - 1)) * PITCH<Real> : 0;
+    const int64_t origin = corrie_packed_column(part.below, TILE, first);
+    const Real *update = (const Real *)forest.store + part.update + origin + upper;
+    const int own_start = (int)(corrie_packed_column(part.below, TILE, own) - origin);
+
+    /* How far past the warp's first column the part reaches, and how far each of the lane's rows does. */
+    const int reach = part.right - 1 - first;
+    const int upper_reach = upper < part.bottom ? min(upper - first, reach) : -1;
+    const int lower_reach = lower < part.bottom ? min(lower - first, reach) : -1;
+    Real values[most][2] = {};
 #pragma unroll
     for (int q = 0; q < most; q++) {
-        const int j = first + q * TILE_WARPS;
-        if (q % 4 == 0 && j >= part.right)
+        if (q % 4 == 0 && q * TILE_WARPS > reach)
             break;
         const Real *column = update + __shfl_sync(CORRIE_ALL_LANES, own_start, q);
-        values[q][0] = j < part.right && upper >= j && upper < part.bottom ? __ldcg(column + upper) : 0;
-        values[q][1] = j < part.right && lower >= j && lower < part.bottom ? __ldcg(column + lower) : 0;
+        values[q][0] = q * TILE_WARPS <= upper_reach ? __ldcg(column) : 0;
+        values[q][1] = q * TILE_WARPS <= lower_reach ? __ldcg(column + CORRIE_WARP) : 0;
     }
     __syncthreads(); /* the child before has been added */
 #pragma unroll
-    for (int q = 0; q < most; q++) {
-        const int j = first + q * TILE_WARPS;
-        if (q % 4 == 0 && j >= part.right)
+    for (int q = 0; q < most; q += 4) {
+        if (q * TILE_WARPS > reach)
             break;
-        Real *column = tile + __shfl_sync(CORRIE_ALL_LANES, own_place, q);
-        if (j < part.right && upper < part.bottom)
-            column[upper_place] += values[q][0];
-        if (j < part.right && lower < part.bottom)
-            column[lower_place] += values[q][1];
+        int places[4];
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            places[k] = __shfl_sync(CORRIE_ALL_LANES, own_place, q + k);
+            values[q + k][0] += (q + k) * TILE_WARPS <= upper_reach ? upper_place[places[k]] : 0;
+            values[q + k][1] += (q + k) * TILE_WARPS <= lower_reach ? lower_place[places[k]] : 0;
+        }
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            if ((q + k) * TILE_WARPS <= upper_reach)
+                upper_place[places[k]] = values[q + k][0];
+            if ((q + k) * TILE_WARPS <= lower_reach)
+                lower_place[places[k]] = values[q + k][1];
+        }
     }
 }
 
@@ -144,21 +157,13 @@ template <typename Real>
 static __device__ __forceinline__ void subtract_earlier_columns(Real (&c)[STRIPS][4], Real *shared,
                                                                 const corrie_forest &forest, const corrie_front &front,
                                                                 const tile_place &place) {
-    const panel_rows<Real> rows = {(const Real *)forest.store + front.panel,
-                                   front.stride,
-                                   forest.packing,
-                                   place.top,
-                                   place.rows,
-                                   place.left,
-                                   place.columns};
-    const int wanted = place.row == place.column ? min(place.columns, warp_row() + 16) : place.columns;
-    const int strips = warp_row() < place.rows ? (wanted + 7) / 8 : 0;
-    const int32_t *finished = forest.counters + front.counter + 1;
-    const int end = min(front.width, place.left);
-    for (int done = 0; done < end;) {
-        const int ready =
-            min(end, TILE * await_counters(finished + place.row, finished + place.column, done / TILE + 1));
-        subtract_product(c, shared, rows, done, ready, strips);
+    for (int done = 0; done < min(front.width, place.left);) {
+        const int32_t *finished = forest.counters + front.counter + 1;
+        const int tiles = await_counters(finished + place.row, finished + place.column, done / TILE + 1);
+        const int ready = min(min(front.width, place.left), TILE * tiles);
+        const int wanted = place.row == place.column ? min(place.columns, warp_row() + 16) : place.columns;
+        const panel_rows<Real> rows = {(const Real *)forest.store + front.panel, front.stride, forest.packing, place.top, place.rows, place.left, place.columns};
+        subtract_product(c, shared, rows, done, ready, warp_row() < place.rows ? (wanted + 7) / 8 : 0);
         done = ready;
     }
 }
@@ -176,18 +181,19 @@ static __device__ __forceinline__ void store_tile(const Real (&c)[STRIPS][4], co
         starts[e] = j < width ? front.panel + corrie_packed_column(front.stride, forest.packing, j)
                               : front.update + corrie_packed_column(order - width, TILE, j - width) - width;
     }
-    const int i = place.top + warp_row() + lane_g();
+    const int i = place.top + warp_row() + lane_g(), reach = i - place.left - 2 * lane_t(), columns = place.columns;
+    const int upper_reach = i < order ? reach : -1, lower_reach = i + 8 < order ? reach + 8 : -1;
+    Real *row = (Real *)forest.store + i;
 #pragma unroll
     for (int s = 0; s < STRIPS; s++) {
-        if (8 * s >= place.columns)
+        if (s % 2 == 0 && 8 * s >= columns)
             break;
 #pragma unroll
         for (int e = 0; e < 2; e++) {
-            const int j = place.left + 8 * s + 2 * lane_t() + e;
-            Real *at = (Real *)forest.store + (__shfl_sync(CORRIE_ALL_LANES, starts[e], 4 * s + lane_t()) + i);
-            if (i >= j && i < order)
+            Real *at = row + __shfl_sync(CORRIE_ALL_LANES, starts[e], 4 * s + lane_t());
+            if (8 * s + e <= upper_reach)
                 at[0] = c[s][e];
-            if (i + 8 >= j && i + 8 < order)
+            if (8 * s + e <= lower_reach)
                 at[8] = c[s][2 + e];
         }
     }
@@ -267,13 +273,16 @@ template <typename Real>
 static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
     factor_tiles(corrie_forest forest, pivot_rule<Real> rule, const corrie_tile *tasks, int32_t count,
                  int32_t *tickets) {
-    __shared__ corrie_front front;
+    __shared__ corrie_front front; /* registers are too scarce to hold these two */
+    __shared__ tile_place place;
     for (int32_t ticket; (ticket = take_ticket(tickets)) < count;) {
-        const corrie_tile task = tasks[ticket];
-        if (threadIdx.x == 0)
+        if (threadIdx.x == 0) {
+            const corrie_tile task = tasks[ticket];
             front = forest.fronts[task.front];
+            place = place_of(front, task);
+        }
         __syncthreads();
-        compute_tile((Real *)corrie_dynamic_shared, forest, front, place_of(front, task), rule);
+        compute_tile((Real *)corrie_dynamic_shared, forest, front, place, rule);
     }
 }
 

@@ -97,7 +97,7 @@ static __device__ __forceinline__ float inverse_root(float x) {
     return fmaf(0.5f * y, fmaf(-x * y, y, 1.0f), y);
 }
 
-/* Starts copying 16 aligned bytes to shared memory, past the L1 cache; or zeros, if not `present`. */
+/* Starts copying 16 aligned bytes to shared memory, past the L1 cache; or, if not `present`, zeros with no read. */
 static __device__ __forceinline__ void start_copy(void *shared, const void *global, bool present) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((unsigned)__cvta_generic_to_shared(shared)),

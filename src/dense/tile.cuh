@@ -35,17 +35,28 @@ static __device__ __forceinline__ int warp_row() {
     return threadIdx.x / CORRIE_WARP * 16;
 }
 
-/* Starts copying a rows x columns block to the first `Columns` columns at `shared`, with zeros round it. */
+/* A block is copied in pieces of 16 bytes. A thread has the piece at copy_row() in every COPY_STEP-th column. */
+template <typename Real>
+constexpr int COPY_STEP = TILE_THREADS * 16 / (TILE * sizeof(Real));
+
+template <typename Real>
+static __device__ __forceinline__ int copy_row() {
+    return threadIdx.x * (16 / sizeof(Real)) % TILE;
+}
+
+template <typename Real>
+static __device__ __forceinline__ int copy_column() {
+    return threadIdx.x * (16 / sizeof(Real)) / TILE;
+}
+
+/* Starts copying this thread's pieces of `Columns` columns, the first of which is at `from`. Those that lie `present`
+ * or more columns after it become zeros. */
 template <int Columns, typename Real>
-static __device__ __forceinline__ void start_block_copy(Real *shared, const Real *global, int stride, int rows,
-                                                        int columns) {
-    constexpr int piece = 16 / sizeof(Real), pieces = TILE / piece, step = TILE_THREADS / pieces;
-    const int row = threadIdx.x % pieces * piece, first = threadIdx.x / pieces;
-    const Real *from = global + (int64_t)first * stride + row;
-    const int limit = row < rows ? columns - first : 0;
+static __device__ __forceinline__ void start_block_copy(Real *shared, const Real *from, int stride, int present) {
+    shared += copy_column<Real>() * PITCH<Real> + copy_row<Real>();
 #pragma unroll
-    for (int j = 0; j < Columns; j += step, from += (int64_t)step * stride)
-        start_copy(shared + (first + j) * PITCH<Real> + row, j < limit ? from : global, j < limit);
+    for (int j = 0; j < Columns; j += COPY_STEP<Real>)
+        start_copy(shared + j * PITCH<Real>, from + j * stride, j < present);
 }
 
 template <typename Real>
@@ -88,16 +99,38 @@ struct panel_rows {
     int a_first, a_rows, b_first, b_rows;
 };
 
+/* A thread's place in two rows of tiles as their columns are fetched. */
 template <typename Real>
-static __device__ __forceinline__ void start_chunk(Real *stage, const panel_rows<Real> &rows, int k, int end) {
-    if (k < end) {
-        const Real *column = rows.panel + corrie_packed_column(rows.stride, rows.packing, k);
-        const int stride = corrie_packed_stride(rows.stride, rows.packing, k);
-        start_block_copy<CHUNK>(stage, column + rows.a_first, stride, rows.a_rows, end - k);
-        if (rows.a_first != rows.b_first)
-            start_block_copy<CHUNK>(stage + CHUNK * PITCH<Real>, column + rows.b_first, stride, rows.b_rows, end - k);
+struct chunk_cursor {
+    const Real *a;
+    int b_offset, stride, packing, column;
+    int a_end, b_end; /* of the columns that it copies, less copy_column(); 0 if its row is outside the tile */
+};
+
+template <typename Real>
+static __device__ __forceinline__ chunk_cursor<Real> cursor_at(const panel_rows<Real> &rows, int begin, int end) {
+    const int row = copy_row<Real>(), column = copy_column<Real>();
+    return {rows.panel + corrie_packed_column(rows.stride, rows.packing, begin + column) + rows.a_first + row,
+            rows.b_first - rows.a_first,
+            corrie_packed_stride(rows.stride, rows.packing, begin),
+            rows.packing,
+            begin,
+            row < rows.a_rows ? end - column : 0,
+            row < rows.b_rows ? end - column : 0};
+}
+
+template <typename Real>
+static __device__ __forceinline__ void start_chunk(Real *stage, chunk_cursor<Real> &at, int end) {
+    if (at.column < end) {
+        start_block_copy<CHUNK>(stage, at.a, at.stride, at.a_end - at.column);
+        if (at.b_offset != 0)
+            start_block_copy<CHUNK>(stage + CHUNK * PITCH<Real>, at.a + at.b_offset, at.stride, at.b_end - at.column);
     }
     end_copy_group();
+    at.column += CHUNK;
+    const int dropped = at.column & (at.packing - 1) ? 0 : TILE; /* rows, at the start of a packed run */
+    at.a += CHUNK * at.stride - dropped * (1 + copy_column<Real>());
+    at.stride -= dropped;
 }
 
 /* c -= A B', where A and B are columns `begin` to `end` of two rows of tiles. Shared memory must be free, and is in use
@@ -106,15 +139,15 @@ template <typename Real>
 static __device__ __forceinline__ void subtract_product(Real (&c)[STRIPS][4], Real *shared,
                                                         const panel_rows<Real> &rows, int begin, int end, int strips) {
     constexpr int stage_size = 2 * CHUNK * PITCH<Real>, eight = 8 * PITCH<Real>;
-    const int b_offset = rows.a_first == rows.b_first ? 0 : CHUNK * PITCH<Real>;
-#pragma unroll
+    chunk_cursor<Real> at = cursor_at(rows, begin, end);
+#pragma unroll 1
     for (int s = 0; s < STAGES - 1; s++)
-        start_chunk(shared + s * stage_size, rows, begin + s * CHUNK, end);
-    for (int k = begin, stage = 0, spare = STAGES - 1; k < end; k += CHUNK) {
+        start_chunk(shared + s * stage_size, at, end);
+    for (int stage = 0; at.column < end + (STAGES - 1) * CHUNK; stage = stage + 1 == STAGES ? 0 : stage + 1) {
         await_copies<STAGES - 2>();
         __syncthreads();
-        start_chunk(shared + spare * stage_size, rows, k + (STAGES - 1) * CHUNK, end);
-        const Real *a = shared + stage * stage_size, *b = a + b_offset;
+        start_chunk(shared + (stage == 0 ? STAGES - 1 : stage - 1) * stage_size, at, end);
+        const Real *a = shared + stage * stage_size, *b = at.b_offset == 0 ? a : a + CHUNK * PITCH<Real>;
         if (strips == STRIPS) {
             subtract_eight(c, a, b, STRIPS);
             subtract_eight(c, a + eight, b + eight, STRIPS);
@@ -122,8 +155,6 @@ static __device__ __forceinline__ void subtract_product(Real (&c)[STRIPS][4], Re
             subtract_eight(c, a, b, strips);
             subtract_eight(c, a + eight, b + eight, strips);
         }
-        spare = stage;
-        stage = stage + 1 == STAGES ? 0 : stage + 1;
     }
 }
 
@@ -142,7 +173,7 @@ static __device__ __forceinline__ void eliminate_strip(Real *tile, int strip, in
     Real *columns = tile + 8 * strip * PITCH<Real>;
     const int row = (int)threadIdx.x - 8 * strip;
     const bool active = row >= 0 && threadIdx.x < TILE;
-    Real x[8];
+    Real x[8] = {};
     if (active) {
         Real d[8][8];
 #pragma unroll
