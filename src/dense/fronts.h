@@ -73,7 +73,7 @@ typedef struct corrie_forest {
     corrie_precision precision;        /* of the store */
     corrie_precision vector_precision; /* of a solve; never lower */
     int32_t tile;                      /* a power of two */
-    int32_t packing;                   /* of the panels; updates are always packed by `tile` */
+    int32_t packing;                   /* of the panels: `tile` or CORRIE_UNPACKED */
     int32_t columns;
     int64_t lower_rows; /* the length of rows[] */
     double flops, entries;
@@ -139,6 +139,23 @@ CORRIE_SHARED int32_t corrie_packed_stride(int32_t stride, int32_t packing, int3
 
 CORRIE_SHARED int64_t corrie_packed_size(int32_t stride, int32_t packing, int32_t columns) {
     return columns == 0 ? 0 : corrie_packed_column(stride, packing, columns - 1) + stride;
+}
+
+/* An update needs no alignment, so it is packed tightly. */
+CORRIE_SHARED int64_t corrie_update_column(int32_t order, int32_t j) {
+    return (int64_t)j * (2 * order - j - 1) / 2;
+}
+
+CORRIE_SHARED int64_t corrie_update_size(const corrie_front *front) {
+    const int64_t order = front->order - front->width;
+    return order * (order + 1) / 2;
+}
+
+/* Entry (i, j) of a front is at this offset in the store plus i: in the panel, or in the update. */
+CORRIE_SHARED int64_t corrie_front_column(const corrie_front *front, int32_t packing, int32_t j) {
+    if (j < front->width)
+        return front->panel + corrie_packed_column(front->stride, packing, j);
+    return front->update + corrie_update_column(front->order - front->width, j - front->width) - front->width;
 }
 
 /* How many of the `tile` indices from `start` are below `end`. */

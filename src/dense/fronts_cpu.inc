@@ -106,7 +106,7 @@ static void TYPED(add_child)(const tile_job *job, int index) {
     const int right = corrie_child_cut(forest->cuts, job->front, tile, index, below, job->column + 1);
     const int32_t *relative = forest->relative + child->rows;
     for (int j = left; j < right && top < bottom; j++) {
-        const REAL *restrict from = (const REAL *)forest->store + child->update + corrie_packed_column(below, tile, j);
+        const REAL *restrict from = (const REAL *)forest->store + child->update + corrie_update_column(below, j);
         REAL *restrict to = (REAL *)job->buffer + (ptrdiff_t)(relative[j] - job->left) * job->pitch;
         const ptrdiff_t origin = job->top;
 #pragma GCC unroll 4
@@ -134,13 +134,9 @@ static void TYPED(assemble)(const tile_job *job) {
 /* Writes the tile's pivot columns to the panel, and the others to the update. */
 static void TYPED(store_tile)(const tile_job *job) {
     const corrie_forest *forest = job->forest;
-    const corrie_front *front = job->front;
     for (int j = 0; j < job->columns; j++) {
-        const int i = job->diagonal ? j : 0, column = job->left + j, width = front->width;
-        const int64_t start =
-            j < job->pivots
-                ? front->panel + corrie_packed_column(front->stride, forest->packing, column)
-                : front->update + corrie_packed_column(front->order - width, forest->tile, column - width) - width;
+        const int i = job->diagonal ? j : 0;
+        const int64_t start = corrie_front_column(job->front, forest->packing, job->left + j);
         memcpy((REAL *)forest->store + (start + job->top + i), (const REAL *)job->buffer + (size_t)j * job->pitch + i,
                (size_t)(job->rows - i) * sizeof(REAL));
     }

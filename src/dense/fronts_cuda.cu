@@ -66,9 +66,9 @@ static __device__ __forceinline__ void add_child(Real *tile, const corrie_forest
     Real *upper_place = tile + (upper < part.bottom ? relative[upper] & (TILE - 1) : 0);
     Real *lower_place = tile + (lower < part.bottom ? relative[lower] & (TILE - 1) : 0);
     const int own_place = own < part.right ? (relative[own] & (TILE - 1)) * PITCH<Real> : 0;
-    const int64_t origin = corrie_packed_column(part.below, TILE, first);
+    const int64_t origin = corrie_update_column(part.below, first);
     const Real *update = (const Real *)forest.store + part.update + origin + upper;
-    const int own_start = (int)(corrie_packed_column(part.below, TILE, own) - origin);
+    const int own_start = (int)(corrie_update_column(part.below, own) - origin);
 
     /* How far past the warp's first column the part reaches, and how far each of the lane's rows does. */
     const int reach = part.right - 1 - first;
@@ -162,7 +162,13 @@ static __device__ __forceinline__ void subtract_earlier_columns(Real (&c)[STRIPS
         const int tiles = await_counters(finished + place.row, finished + place.column, done / TILE + 1);
         const int ready = min(min(front.width, place.left), TILE * tiles);
         const int wanted = place.row == place.column ? min(place.columns, warp_row() + 16) : place.columns;
-        const panel_rows<Real> rows = {(const Real *)forest.store + front.panel, front.stride, forest.packing, place.top, place.rows, place.left, place.columns};
+        const panel_rows<Real> rows = {(const Real *)forest.store + front.panel,
+                                       front.stride,
+                                       forest.packing,
+                                       place.top,
+                                       place.rows,
+                                       place.left,
+                                       place.columns};
         subtract_product(c, shared, rows, done, ready, warp_row() < place.rows ? (wanted + 7) / 8 : 0);
         done = ready;
     }
@@ -173,14 +179,9 @@ template <typename Real>
 static __device__ __forceinline__ void store_tile(const Real (&c)[STRIPS][4], const corrie_forest &forest,
                                                   const corrie_front &front, const tile_place &place) {
     /* Each lane finds the start of two columns, and the others ask it. */
-    const int lane = threadIdx.x % CORRIE_WARP, width = front.width, order = front.order;
-    int64_t starts[2];
-#pragma unroll
-    for (int e = 0; e < 2; e++) {
-        const int j = place.left + 2 * lane + e;
-        starts[e] = j < width ? front.panel + corrie_packed_column(front.stride, forest.packing, j)
-                              : front.update + corrie_packed_column(order - width, TILE, j - width) - width;
-    }
+    const int own = place.left + threadIdx.x % CORRIE_WARP * 2, order = front.order;
+    const int64_t starts[2] = {corrie_front_column(&front, forest.packing, own),
+                               corrie_front_column(&front, forest.packing, own + 1)};
     const int i = place.top + warp_row() + lane_g(), reach = i - place.left - 2 * lane_t(), columns = place.columns;
     const int upper_reach = i < order ? reach : -1, lower_reach = i + 8 < order ? reach + 8 : -1;
     Real *row = (Real *)forest.store + i;

@@ -27,10 +27,6 @@ static int64_t panel_length(const corrie_front *front, int32_t tile) {
     return corrie_packed_size(front->stride, tile, front->width);
 }
 
-static int64_t update_length(const corrie_front *front, int32_t tile) {
-    return corrie_packed_size(front->order - front->width, tile, front->order - front->width);
-}
-
 static int64_t stage_tiles(const corrie_front *front, int32_t stage, int32_t tile) {
     const int64_t rows = corrie_tile_count(front->order, tile) - stage;
     return stage < corrie_tile_count(front->width, tile) ? rows : corrie_triangle_tiles(rows);
@@ -51,7 +47,7 @@ static void cut_waves(corrie_plan *plan, lifetimes *lives) {
         const corrie_stage stage = plan->stages[k];
         corrie_front *front = plan->fronts + stage.front;
         if (front->order > front->width && stage.stage == front->width / plan->tile) {
-            const int64_t length = update_length(front, plan->tile);
+            const int64_t length = corrie_update_size(front);
             if (made > 0 && made + length > wave_budget(all_panels, wave.panel_end)) {
                 plan->waves[plan->wave_count++] = wave;
                 made = 0;
@@ -85,7 +81,7 @@ static int32_t form_cohorts(const corrie_symbolic *symbolic, corrie_plan *plan, 
         }
         lives->birth[s] = latest[death];
         plan->fronts[s].update = cohorts[latest[death]].length;
-        cohorts[latest[death]].length += update_length(plan->fronts + s, plan->tile);
+        cohorts[latest[death]].length += corrie_update_size(plan->fronts + s);
     }
     return count;
 }

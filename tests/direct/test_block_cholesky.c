@@ -216,7 +216,7 @@ static void live_updates_never_meet_each_other_or_a_panel(void **state) {
         find_waves(&plan, s, front->width / 64, &lives[s].birth, &unused);
         find_waves(&plan, symbolic.parent[s], 0, &unused, &lives[s].death);
         lives[s].begin = front->update;
-        lives[s].end = front->update + corrie_packed_size(front->order - front->width, 64, front->order - front->width);
+        lives[s].end = front->update + corrie_update_size(front);
         assert_true(lives[s].begin >= plan.waves[lives[s].death].panel_end && lives[s].end <= plan.store_length);
         for (int t = 0; t < s; t++)
             assert_true(lives[t].death < lives[s].birth || lives[s].death < lives[t].birth ||
