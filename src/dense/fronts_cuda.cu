@@ -3,7 +3,7 @@
 #include "dense/tile.cuh"
 
 enum {
-    BLOCKS_PER_MULTIPROCESSOR = 4
+    BLOCKS_PER_MULTIPROCESSOR = 3
 };
 
 /* Where a task's tile lies in its front. */
