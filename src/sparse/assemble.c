@@ -32,7 +32,7 @@ static corrie_status begin(assembler *job, corrie_context *context, corrie_arena
 }
 
 static void run(const assembler *job, corrie_pass pass, int64_t count, int flag) {
-    CORRIE_STEPS(job->place, corrie_pass)->run(job->place, pass, &job->data, count, &job->flags[flag]);
+    CORRIE_STEPS(job->place, corrie_assembly)->run(job->place, pass, &job->data, count, &job->flags[flag]);
 }
 
 static corrie_status look(assembler *job) {

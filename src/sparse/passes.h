@@ -55,12 +55,12 @@ typedef struct corrie_pass_data {
 /* What a flag holds until it is raised: all bytes 0x7f. */
 #define CORRIE_NO_FLAG INT64_C(0x7f7f7f7f7f7f7f7f)
 
-typedef struct corrie_pass_steps {
+typedef struct corrie_assembly_steps {
     /* Lowers *flag, in back-end memory, to the first item that raises it. */
     void (*run)(corrie_context *context, corrie_pass pass, const corrie_pass_data *data, int64_t count, int64_t *flag);
-} corrie_pass_steps;
+} corrie_assembly_steps;
 
-extern const corrie_pass_steps corrie_pass_cpu, corrie_pass_cuda;
+extern const corrie_assembly_steps corrie_assembly_cpu, corrie_assembly_cuda;
 
 CORRIE_SHARED int64_t corrie_pass_lines(const corrie_pass_data *data) {
     return data->by_columns ? data->csr.cols : data->csr.rows;

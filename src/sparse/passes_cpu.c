@@ -13,4 +13,4 @@ static void run(corrie_context *context, corrie_pass pass, const corrie_pass_dat
     *flag = first;
 }
 
-const corrie_pass_steps corrie_pass_cpu = {.run = run};
+const corrie_assembly_steps corrie_assembly_cpu = {.run = run};

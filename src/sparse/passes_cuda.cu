@@ -21,4 +21,4 @@ static void run(corrie_context *context, corrie_pass pass, const corrie_pass_dat
     corrie_launch(context, pass_kernel, (unsigned)blocks, CORRIE_BLOCK, 0, pass, *data, count, flag);
 }
 
-const corrie_pass_steps corrie_pass_cuda = {run};
+const corrie_assembly_steps corrie_assembly_cuda = {run};
