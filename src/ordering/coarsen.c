@@ -277,15 +277,15 @@ static corrie_status lay_out(corrie_contraction *result, chunk *parts, int chunk
     return scratch->overflow.status;
 }
 
-corrie_status corrie_level_contract(const corrie_level *fine, int32_t max_weight, uint32_t variant,
-                                    corrie_scratch *scratch, corrie_contraction *contraction) {
+corrie_status corrie_level_contract(const corrie_level *fine, uint32_t variant, corrie_scratch *scratch,
+                                    corrie_contraction *contraction) {
     const int32_t n = fine->count;
     *contraction = (corrie_contraction){.coarse = {.weight = fine->weight, .max_chunks = fine->max_chunks}};
     contraction->coarse_of = corrie_scratch_take(scratch, n, sizeof *contraction->coarse_of);
     contraction->next_member = corrie_scratch_take(scratch, n, sizeof *contraction->next_member);
     const matching m = {fine,
                         contraction,
-                        max_weight,
+                        fine->weight / 20 + 1,
                         n < 0 ? 2 : 8,
                         variant * 0x9e3779b1U,
                         corrie_scratch_take(scratch, n, sizeof(int32_t)),

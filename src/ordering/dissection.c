@@ -4,12 +4,16 @@
 #include "ordering/level_sets.h"
 
 #include <math.h>
+#include <omp.h>
 
 typedef struct dissection {
     int32_t vertices;
     int32_t leaf_size; /* pieces no larger go to minimum degree */
     int32_t task_size; /* pieces no larger stay on one thread */
     corrie_distances distances;
+    corrie_contraction kept; /* the first of the whole graph, unless it has dense vertices */
+    corrie_scratch lasting;  /* holds that */
+    corrie_scratch *desks;   /* by thread: for small pieces, so that they stay in its cache */
     corrie_status status;
 } dissection;
 
@@ -55,17 +59,27 @@ static corrie_status sort_by_side(const corrie_piece *piece, const uint8_t *side
         for (int32_t i = corrie_share_start(n, c, chunks), end = corrie_share_start(n, c + 1, chunks); i < end; i++) {
             const int32_t place = places[side[i]]++;
             piece->order[place] = vertices[i];
-            piece->position[vertices[i]] = place;
+            __atomic_store_n(&piece->position[vertices[i]], place, __ATOMIC_RELAXED);
         }
     }
     return CORRIE_OK;
 }
 
-static corrie_status search_for_cut(const corrie_piece *piece, int max_chunks, corrie_scratch *scratch,
+static corrie_status search_for_cut(dissection *d, const corrie_piece *piece, int max_chunks, corrie_scratch *scratch,
                                     corrie_cut *cut) {
     corrie_level level;
+    corrie_contraction first;
     CORRIE_TRY(corrie_level_extract(piece, max_chunks, scratch, &level));
-    return corrie_cut_find(&level, level.count > 4000 ? 4 : 1, scratch, cut);
+    if (level.count == d->vertices && level.count == piece->graph->vertices && 1) {
+        CORRIE_TRY(corrie_level_contract(&level, 0, &d->lasting, &first));
+        if (first.coarse.edges < level.edges / 3) /* the clusters are compact, as on a mesh */
+            d->kept = first;
+        return corrie_cut_find(&level, &first, scratch, cut);
+    }
+    if (d->kept.coarse.count == 0 || level.count < 200)
+        return corrie_cut_find(&level, NULL, scratch, cut);
+    CORRIE_TRY(corrie_contraction_inherit(piece, &level, &d->kept, scratch, &first));
+    return corrie_cut_find(&level, &first, scratch, cut);
 }
 
 /* The distances are measured during the first search, which leaves some threads idle. */
@@ -75,7 +89,7 @@ static corrie_status search_and_measure(dissection *d, const corrie_piece *whole
 #pragma omp task
         corrie_distances_measure(whole, &d->distances, k);
     }
-    const corrie_status status = search_for_cut(whole, max_chunks, scratch, cut);
+    const corrie_status status = search_for_cut(d, whole, max_chunks, scratch, cut);
 #pragma omp taskwait
     corrie_distances_prune(whole, &d->distances);
     return status;
@@ -100,7 +114,7 @@ static corrie_status bisect(dissection *d, job *j, corrie_scratch *scratch, int3
     const float set_cost = corrie_cut_cost(set.weights);
     const bool is_trusted = set_cost < INFINITY && separator_ratio(set.weights) <= 0.01 * 110 * j->trusted_ratio;
     if (n < d->vertices && n > d->leaf_size && !is_trusted)
-        CORRIE_TRY(search_for_cut(piece, max_chunks, scratch, &cut));
+        CORRIE_TRY(search_for_cut(d, piece, max_chunks, scratch, &cut));
 
     if (set_cost < 0.01f * 105 * corrie_cut_cost(cut.weights)) {
         cut.side = corrie_scratch_take(scratch, n, sizeof *cut.side);
@@ -118,20 +132,34 @@ static corrie_status bisect(dissection *d, job *j, corrie_scratch *scratch, int3
     return sort_by_side(piece, cut.side, max_chunks, scratch, counts);
 }
 
-/* Bisects the piece, or else orders it and leaves `counts` zero, as it also does after a failure. */
-static void take_step(dissection *d, job *j, int32_t counts[3]) {
-    corrie_status status = __atomic_load_n(&d->status, __ATOMIC_RELAXED);
-    if (status == CORRIE_OK &&
-        j->piece.end - j->piece.begin > (j->trusted_ratio > 0 ? corrie_min(200, d->leaf_size) : d->leaf_size)) {
-        corrie_scratch scratch = j->space;
+/* Bisects the piece, or else orders it and leaves `counts` zero. */
+static corrie_status cut_or_order(dissection *d, job *j, const corrie_scratch *space, int32_t counts[3]) {
+    corrie_status status = CORRIE_OK;
+    if (j->piece.end - j->piece.begin > (j->trusted_ratio > 0 ? corrie_min(200, d->leaf_size) : d->leaf_size)) {
+        corrie_scratch scratch = *space;
         status = bisect(d, j, &scratch, counts);
         corrie_scratch_release(&scratch);
     }
     if (status == CORRIE_OK && counts[0] == 0) {
-        corrie_scratch scratch = j->space;
+        corrie_scratch scratch = *space;
         status = corrie_minimum_degree(&j->piece, 50, &scratch);
         corrie_scratch_release(&scratch);
     }
+    return status;
+}
+
+/* Takes the larger of the job's own space and the thread's desk. After any failure it does nothing. */
+static void take_step(dissection *d, job *j, int32_t counts[3]) {
+    if (__atomic_load_n(&d->status, __ATOMIC_RELAXED) != CORRIE_OK)
+        return;
+    corrie_scratch *desk = &d->desks[omp_get_thread_num()];
+    const bool at_desk = desk->end - desk->next > j->space.end - j->space.next;
+    const corrie_scratch before = *desk;
+    if (at_desk)
+        desk->next = desk->end; /* the thread may run another task while this one waits */
+    const corrie_status status = cut_or_order(d, j, at_desk ? &before : &j->space, counts);
+    if (at_desk)
+        *desk = before;
     if (status != CORRIE_OK)
         __atomic_store_n(&d->status, status, __ATOMIC_RELAXED);
 }
@@ -150,9 +178,9 @@ static void dissect(dissection *d, job j) {
         sides[1].piece.end = j.piece.begin + both;
         job smaller = sides[small];
         j = sides[!small];
+        smaller.space = corrie_scratch_lend(&j.space, 0, counts[small], both);
+        j.space = corrie_scratch_lend(&j.space, counts[small], both, both);
         if (both > d->task_size) {
-            smaller.space = corrie_scratch_lend(&j.space, 0, counts[small], both);
-            j.space = corrie_scratch_lend(&j.space, counts[small], both, both);
 #pragma omp task firstprivate(d, smaller)
             dissect(d, smaller);
         } else {
@@ -161,21 +189,34 @@ static void dissect(dissection *d, job j) {
     }
 }
 
+/* The shared space is about what the first search needs. A desk holds the same for a small share of the graph. */
+static corrie_status prepare(dissection *d, job *whole, corrie_arena *arena) {
+    const int threads = omp_get_num_threads();
+    const int64_t size = corrie_graph_size(whole->piece.graph);
+    const int64_t bytes = corrie_round_up(64 * (int64_t)d->vertices + 12 * size, 64);
+    const int64_t desk_bytes = corrie_round_up(corrie_min(bytes / 16, 1024 << 10), 64) + (128 << 10);
+    char *memory = corrie_host_alloc(arena, bytes + threads * desk_bytes, 1);
+    d->desks = corrie_host_alloc(arena, threads, sizeof *d->desks);
+    CORRIE_TRY(arena->status);
+    whole->space = (corrie_scratch){memory, memory + bytes, {.context = arena->context}};
+    for (int t = 0; t < threads; t++) {
+        char *desk = memory + bytes + t * desk_bytes;
+        d->desks[t] = (corrie_scratch){desk, desk + desk_bytes, {.context = arena->context}};
+    }
+    d->task_size = d->vertices / (16 * threads);
+    return d->vertices > d->leaf_size ? corrie_distances_plan(&whole->piece, arena, &d->distances) : CORRIE_OK;
+}
+
 corrie_status corrie_dissect(corrie_context *context, const corrie_piece *piece) {
     const int32_t n = piece->end - piece->begin;
-    dissection d = {.vertices = n, .leaf_size = (int32_t)corrie_max(CORRIE_SMALLEST_LEAF, corrie_min(1500, n / 256))};
-    d.task_size = n / (16 * context->threads);
-
-    /* About what the first hierarchy needs, and a little for each task. Pages that are not touched cost nothing. */
-    const int64_t bytes = 56 * (int64_t)n + 16 * corrie_graph_size(piece->graph) +
-                          65536 * corrie_min(32 * (int64_t)context->threads, 1 + 2 * (int64_t)n / d.leaf_size);
     corrie_arena arena = {.context = context};
-    char *memory = corrie_host_alloc(&arena, bytes, 1);
-    d.status = n > d.leaf_size ? corrie_distances_plan(piece, &arena, &d.distances) : arena.status;
-    if (d.status == CORRIE_OK) {
+    dissection d = {.vertices = n, .lasting = {.overflow = arena}};
+    d.leaf_size = (int32_t)corrie_max(CORRIE_SMALLEST_LEAF, corrie_min(1500, n / 256));
+    job whole = {.piece = *piece};
+    d.status = prepare(&d, &whole, &arena);
 #pragma omp taskgroup
-        dissect(&d, (job){.piece = *piece, .space = {memory, memory + bytes, {.context = context}}});
-    }
+    dissect(&d, whole);
+    corrie_scratch_release(&d.lasting);
     corrie_arena_release(&arena);
     return d.status;
 }

@@ -37,8 +37,10 @@ corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *are
         if (slot < CORRIE_MAX_LANDMARKS)
             distances->landmarks[slot] = v;
     }
-    for (int k = 0; k < distances->count; k++) /* the second half is the search's queue */
-        distances->from[k] = corrie_host_alloc(arena, 2 * (int64_t)whole->graph->vertices + 1, sizeof(int32_t));
+    const int64_t room = corrie_round_up(2 * (int64_t)whole->graph->vertices, 16); /* half is the search's queue */
+    int32_t *memory = corrie_host_alloc(arena, distances->count * room, sizeof *memory);
+    for (int k = 0; memory && k < distances->count; k++)
+        distances->from[k] = memory + k * room;
     return arena->status;
 }
 

@@ -45,9 +45,16 @@ typedef struct corrie_contraction {
 corrie_status corrie_level_extract(const corrie_piece *piece, int max_chunks, corrie_scratch *scratch,
                                    corrie_level *level);
 
-/* Merges neighbours into vertices no heavier than `max_weight`. Each `variant` gives another contraction. */
-corrie_status corrie_level_contract(const corrie_level *fine, int32_t max_weight, uint32_t variant,
-                                    corrie_scratch *scratch, corrie_contraction *contraction);
+/* Merges neighbours into clusters, none of which has much of the weight. Each `variant` gives another contraction. */
+corrie_status corrie_level_contract(const corrie_level *fine, uint32_t variant, corrie_scratch *scratch,
+                                    corrie_contraction *contraction);
+
+/* Contraction is most of a search's cost, and the first is most of that, so the pieces inherit the whole graph's,
+ * `kept`. This gives the part of it that the piece has members of. Two clusters stay joined even if only outside the
+ * piece. */
+corrie_status corrie_contraction_inherit(const corrie_piece *piece, const corrie_level *fine,
+                                         const corrie_contraction *kept, corrie_scratch *scratch,
+                                         corrie_contraction *contraction);
 
 enum {
     CORRIE_SEPARATOR = 2 /* the other sides are 0 and 1 */
@@ -78,7 +85,9 @@ void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner,
 /* Grows side 0 greedily from one vertex, and keeps the best cut on the way. */
 void corrie_cut_grow(const corrie_level *level, const corrie_refiner *refiner, int32_t seed, corrie_cut *cut);
 
-/* A good cut, the best of `trials` searches, in memory from `scratch`. Its cost is infinite if none was found. */
-corrie_status corrie_cut_find(const corrie_level *level, int trials, corrie_scratch *scratch, corrie_cut *cut);
+/* A good cut, in memory from `scratch`; its cost is infinite if none was found. `first` is a contraction of the level
+ * to start with, or NULL. */
+corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, corrie_scratch *scratch,
+                              corrie_cut *cut);
 
 #endif

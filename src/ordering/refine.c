@@ -11,7 +11,7 @@ static inline float cut_cost(const int32_t weights[3]) {
     const float larger = a > b ? a : b, smaller = a > b ? b : a, skew = (larger - smaller) / (a + b + separator);
     if (smaller == 0 || skew > 0.01f * 60)
         return INFINITY;
-    return (separator + 0.01f) / (a + b) * (1 + 0.01f * 100 * skew * skew);
+    return (separator + 0.01f) / (a + b) * (1 + 0.01f * 150 * skew * skew);
 }
 
 float corrie_cut_cost(const int32_t weights[3]) {
@@ -125,7 +125,7 @@ static bool run_pass(const corrie_level *level, const corrie_refiner *refiner, u
             best_cost = cost;
             since_best = 0;
             *cut = now;
-        } else if (now.weights[!from] > now.weights[from] && cost > 0.01f * 150 * best_cost) {
+        } else if (now.weights[!from] > now.weights[from] && cost > 0.01f * 130 * best_cost) {
             break;
         }
     }
@@ -135,8 +135,10 @@ static bool run_pass(const corrie_level *level, const corrie_refiner *refiner, u
 
 void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner, corrie_cut *cut) {
     uint8_t from = cut->weights[1] > cut->weights[0];
-    for (int passes = 0, failures = 0; passes < 10 && failures < 2; passes++, from = !from) {
-        const int32_t patience = (int32_t)corrie_min((int64_t)cut->separator_count * 100 / 100 + 4, 300);
+    for (int passes = 0, failures = 0; passes < 6 && failures < 2; passes++, from = !from) {
+        const int64_t size = cut->separator_count;
+        const int32_t patience = (int32_t)corrie_min(
+            4 + corrie_max(size * 100 / 100, corrie_min(size * 300 / 100, level->count / 10)), 2000);
         failures = run_pass(level, refiner, from, patience, cut) ? 0 : failures + 1;
     }
 }

@@ -81,10 +81,10 @@ static corrie_status cut_coarsest(const corrie_level *level, const search *s, co
     CORRIE_TRY(make_cut(&trial, level->count, s->scratch));
     const component heaviest = cut_between_components(level, reached, cut);
     const uint32_t size = (uint32_t)(heaviest.end - heaviest.begin);
-    for (uint32_t k = 0; k < (uint32_t)3 && size > 0; k++) {
+    for (uint32_t k = 0; k < (uint32_t)2 && size > 0; k++) {
         if (cut->separator_count == 0 && corrie_cut_cost(cut->weights) < INFINITY)
             break;
-        const uint32_t random = (s->variant * 3 + k) * 0x9e3779b1U;
+        const uint32_t random = (s->variant * 2 + k) * 0x9e3779b1U;
         corrie_cut_grow(level, &s->refiner, reached[heaviest.end - 1 - (((uint64_t)random * size) >> 32)], &trial);
         if (corrie_cut_cost(trial.weights) < INFINITY)
             corrie_cut_refine(level, &s->refiner, &trial);
@@ -115,7 +115,7 @@ static corrie_status run_trial(const corrie_level *level, uint32_t variant, int 
                                corrie_cut *cut) {
     search s = {.scratch = scratch, .variant = variant, .trials = 1};
     corrie_level alone = *level;
-    alone.max_chunks = 1;
+    alone.max_chunks = level->max_chunks / 4;
     CORRIE_TRY(corrie_refiner_init(&s.refiner, level->count, scratch));
     CORRIE_TRY(make_cut(cut, level->count, scratch));
     return cut_level(&alone, &s, depth, cut);
@@ -140,31 +140,40 @@ static corrie_status best_of_trials(const corrie_level *level, const search *s, 
     return status;
 }
 
+/* Cuts the coarser graph, and improves that cut on the finer. */
+static corrie_status cut_through(const corrie_level *level, const corrie_contraction *contraction, const search *s,
+                                 int depth, corrie_cut *cut) {
+    if (contraction->coarse.count > level->count - level->count / 8)
+        return cut_coarsest(level, s, cut);
+    corrie_cut coarse;
+    CORRIE_TRY(make_cut(&coarse, contraction->coarse.count, s->scratch));
+    CORRIE_TRY(cut_level(&contraction->coarse, s, depth + 1, &coarse));
+    if (corrie_cut_cost(coarse.weights) == INFINITY) /* contraction can hide every cut of a graph with many edges */
+        return cut_coarsest(level, s, cut);
+    project(level, contraction, &coarse, cut);
+    corrie_cut_refine(level, &s->refiner, cut);
+    return CORRIE_OK;
+}
+
 /* *cut is newly made. If its cost ends infinite, only its weights mean anything. */
 static corrie_status cut_level(const corrie_level *level, const search *s, int depth, corrie_cut *cut) {
     if (level->count <= 60 || level->edges == 0 || depth == MAX_DEPTH)
         return cut_coarsest(level, s, cut);
     if (s->trials > 1 && level->count <= s->trial_size)
         return best_of_trials(level, s, depth, cut);
-
     corrie_contraction contraction;
-    const int32_t max_weight = level->weight / (60 / 3) + 1;
-    CORRIE_TRY(corrie_level_contract(level, max_weight, s->variant, s->scratch, &contraction));
-    if (contraction.coarse.count > level->count - level->count / 8)
-        return cut_coarsest(level, s, cut);
-    corrie_cut coarse;
-    CORRIE_TRY(make_cut(&coarse, contraction.coarse.count, s->scratch));
-    CORRIE_TRY(cut_level(&contraction.coarse, s, depth + 1, &coarse));
-    if (corrie_cut_cost(coarse.weights) == INFINITY) /* contraction can hide every cut of a graph with many edges */
-        return cut_coarsest(level, s, cut);
-    project(level, &contraction, &coarse, cut);
-    corrie_cut_refine(level, &s->refiner, cut);
-    return CORRIE_OK;
+    CORRIE_TRY(corrie_level_contract(level, s->variant, s->scratch, &contraction));
+    return cut_through(level, &contraction, s, depth, cut);
 }
 
-corrie_status corrie_cut_find(const corrie_level *level, int trials, corrie_scratch *scratch, corrie_cut *cut) {
-    search s = {.scratch = scratch, .trials = (int)corrie_min(trials, MAX_TRIALS), .trial_size = level->count / 30};
+corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, corrie_scratch *scratch,
+                              corrie_cut *cut) {
+    search s = {.scratch = scratch,
+                .trials = level->count <= 4000     ? 1
+                          : level->max_chunks >= 4 ? 4
+                                                   : 1,
+                .trial_size = level->count / 10};
     CORRIE_TRY(corrie_refiner_init(&s.refiner, level->count, scratch));
     CORRIE_TRY(make_cut(cut, level->count, scratch));
-    return cut_level(level, &s, 0, cut);
+    return first ? cut_through(level, first, &s, 0, cut) : cut_level(level, &s, 0, cut);
 }

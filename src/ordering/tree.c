@@ -30,63 +30,101 @@ typedef struct tree {
     int32_t *width, *height;
 } tree;
 
-/* The root above step j. The path to it is halved on the way. */
+/* The root above step j. The path to it is halved on the way, which threads may do at once while no root changes. */
 static inline int32_t find_root(int32_t *shortcut, int32_t j) {
-    while (shortcut[j] != NONE) {
-        const int32_t above = shortcut[j], next = shortcut[above];
+    for (;;) {
+        const int32_t above = __atomic_load_n(&shortcut[j], __ATOMIC_RELAXED);
+        if (above == NONE)
+            return j;
+        const int32_t next = __atomic_load_n(&shortcut[above], __ATOMIC_RELAXED);
         if (next == NONE)
             return above;
-        shortcut[j] = next;
+        __atomic_store_n(&shortcut[j], next, __ATOMIC_RELAXED);
         j = next;
     }
-    return j;
 }
 
-/* Adopts the roots above step i's neighbours in [begin, i) that are not open. Returns whether that was all of them. */
-static inline bool adopt_roots(const tree *t, int32_t i, int32_t begin) {
-    const corrie_graph *graph = t->graph;
-    const int32_t v = t->order[i];
-    bool complete = true;
-    for (int64_t e = graph->offsets[v]; e < graph->offsets[v + 1]; e++) {
-        const int32_t j = t->step_of[graph->neighbours[e]];
-        if (j > i)
+/* Builds the subtrees that lie wholly in [begin, end). Returns the room that list_open_roots() may need. */
+static int64_t adopt_closed_roots(const tree *t, int32_t begin, int32_t end) {
+    const corrie_graph graph = *t->graph;
+    int64_t room = 0;
+    for (int32_t i = begin; i < end; i++) {
+        const int32_t v = t->order[i];
+        bool is_open = false;
+        for (int64_t e = graph.offsets[v], last = graph.offsets[v + 1]; e < last; e++) {
+            const int32_t j = t->step_of[graph.neighbours[e]];
+            if (j > i)
+                continue;
+            const int32_t root = j < begin ? NONE : find_root(t->shortcut, j);
+            if (root == NONE || t->is_open[root])
+                is_open = true;
+            else if (root != i)
+                t->parent[root] = t->shortcut[root] = i;
+        }
+        t->is_open[i] = is_open;
+        room += is_open ? corrie_graph_degree(&graph, v) + 1 : 0;
+    }
+    return room;
+}
+
+/* Lists each open step i as ~i, followed by the roots that it has yet to adopt from. Returns the list's end. */
+static int32_t *list_open_roots(const tree *t, int32_t begin, int32_t end, int32_t *out) {
+    const corrie_graph graph = *t->graph;
+    for (int32_t i = begin; i < end; i++) {
+        if (!t->is_open[i])
             continue;
-        const int32_t root = j < begin ? NONE : find_root(t->shortcut, j);
-        if (root == NONE || t->is_open[root])
-            complete = false;
-        else if (root != i)
+        *out++ = ~i;
+        for (int64_t e = graph.offsets[t->order[i]], last = graph.offsets[t->order[i] + 1]; e < last; e++) {
+            const int32_t j = t->step_of[graph.neighbours[e]], root = j < i ? find_root(t->shortcut, j) : i;
+            if (root != i && root != out[-1])
+                *out++ = root;
+        }
+    }
+    return out;
+}
+
+static void adopt_listed_roots(const tree *t, const int32_t *list, const int32_t *end) {
+    for (int32_t i = NONE; list < end; list++) {
+        i = *list < 0 ? ~*list : i;
+        const int32_t root = *list < 0 ? i : find_root(t->shortcut, *list);
+        if (root != i)
             t->parent[root] = t->shortcut[root] = i;
     }
-    return complete;
 }
 
 /* Each thread builds the subtrees that lie wholly in its range of steps. After dissection, or any order that keeps
  * subtrees together, only a few separators are left open for one thread to finish. */
-static void find_parents(const tree *t) {
-    const int32_t n = t->graph->vertices;
-#pragma omp parallel num_threads(t->team)
+static corrie_status find_parents(const tree *t, corrie_arena *work) {
+    const int32_t n = t->graph->vertices, team = t->team;
+    int64_t *starts = corrie_host_zeros(work, team + 1, sizeof *starts);
+    int32_t **ends = corrie_host_alloc(work, team, sizeof *ends);
+    CORRIE_TRY(work->status);
+#pragma omp parallel num_threads(team)
     {
 #pragma omp for schedule(static)
         for (int32_t i = 0; i < n; i++) {
             t->order[i] = t->result->order[i];
             t->step_of[t->order[i]] = i;
             t->parent[i] = t->shortcut[i] = t->largest_child[i] = NONE;
+            t->renumbered[i] = t->chain_top[i] = 0; /* so that all threads share the page faults */
             t->is_open[i] = false;
             t->size[i] = 1;
         }
 #pragma omp for schedule(static) nowait
-        for (int share = 0; share < t->team; share++) {
-            const int32_t begin = corrie_share_start(n, share, t->team);
-            for (int32_t i = begin, end = corrie_share_start(n, share + 1, t->team); i < end; i++)
-                t->is_open[i] = !adopt_roots(t, i, begin);
-        }
+        for (int k = 0; k < team; k++)
+            starts[k + 1] = adopt_closed_roots(t, corrie_share_start(n, k, team), corrie_share_start(n, k + 1, team));
     }
-    for (int32_t i = 0; i < n; i++) {
-        if (t->is_open[i]) {
-            t->is_open[i] = false;
-            adopt_roots(t, i, 0);
-        }
-    }
+    for (int k = 0; k < team; k++)
+        starts[k + 1] += starts[k];
+    int32_t *lists = corrie_host_alloc(work, starts[team], sizeof *lists);
+    CORRIE_TRY(work->status);
+#pragma omp parallel for num_threads(team) schedule(static)
+    for (int k = 0; k < team; k++)
+        ends[k] =
+            list_open_roots(t, corrie_share_start(n, k, team), corrie_share_start(n, k + 1, team), lists + starts[k]);
+    for (int k = 0; k < team; k++)
+        adopt_listed_roots(t, lists + starts[k], ends[k]);
+    return CORRIE_OK;
 }
 
 static void measure_subtrees(const void *data, int32_t begin, int32_t end) {
@@ -264,7 +302,7 @@ static corrie_status set_tree(corrie_elimination *elimination, corrie_arena *wor
                     .height = arrays + 5 * n};
     const int forest_team = corrie_graph_team(work->context, 2 * n);
     corrie_forest forest;
-    find_parents(&t);
+    CORRIE_TRY(find_parents(&t, work));
     CORRIE_TRY(corrie_forest_init(&forest, t.parent, (int32_t)n, forest_team, work));
     corrie_forest_up(&forest, measure_subtrees, &t);
     corrie_forest_down(&forest, number_subtrees, &t);
