@@ -65,11 +65,10 @@ static corrie_status find_maker(corrie_context *context, const char *name, const
 corrie_status corrie_family_find(corrie_context *context, const char *name, const corrie_family **family) {
     const maker *found;
     int64_t size;
+    const corrie_status status = find_maker(context, name, family, &found, &size);
     if (family)
-        *family = NULL;
-    CORRIE_TRY(find_maker(context, name, family, &found, &size));
-    *family = &found->family;
-    return CORRIE_OK;
+        *family = status == CORRIE_OK ? &found->family : NULL;
+    return status;
 }
 
 corrie_status corrie_generate_bundle(corrie_context *context, const char *name, uint64_t seed, corrie_bundle **bundle) {

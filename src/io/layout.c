@@ -231,7 +231,8 @@ static void find_rows(const corrie_file *file, const sample *split, const int *v
 static corrie_status take_header(const corrie_file *file, const sampled_row *names, corrie_layout *layout) {
     const bool spaced = layout->delimiter == ' ';
     if (spaced ? names->cells == layout->cols : names->cells >= layout->least_cells) {
-        layout->header = names->line;
+        const bool commented = *names->line == '#' && names->line[1] != layout->delimiter; /* "#x,y" */
+        layout->header = names->line + commented;
         layout->cols = corrie_max(layout->cols, names->filled);
     } else if (file->options.header == CORRIE_HEADER_YES ||
                (!spaced && names->cells > 1 && names->end == layout->body)) {
@@ -256,13 +257,9 @@ static corrie_status place_rows(const corrie_file *file, corrie_arena *scratch, 
 
     find_rows(file, split, votes, &first, &header);
     layout->body = first < split->count ? split->rows[first].line : split->rows[split->count - 1].end;
-    if (header >= 0)
-        CORRIE_TRY(take_header(file, &split->rows[header], layout));
-    if (!layout->header && file->options.header != CORRIE_HEADER_NO)
+    if (file->options.header != CORRIE_HEADER_NO)
         layout->header = header_in_comment(split, start, layout->body);
-    else if (layout->header && strchr("#%", *layout->header) && layout->header[1] != layout->delimiter)
-        layout->header++;
-    return CORRIE_OK;
+    return header >= 0 ? take_header(file, &split->rows[header], layout) : CORRIE_OK;
 }
 
 /* Skips the lines that the options say, and Excel's "sep=;", which gives the delimiter. */

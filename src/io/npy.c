@@ -70,7 +70,7 @@ static corrie_status read_shape(const corrie_file *file, const char *at, int64_t
 }
 
 static corrie_status read_header(const corrie_file *file, description *array, const char **data) {
-    const int version = file->begin[6], start = version == 1 ? 10 : 12;
+    const int version = (unsigned char)file->begin[6], start = version == 1 ? 10 : 12;
     uint32_t length = 0;
     memcpy(&length, file->begin + 8, (size_t)start - 8);
     if (file->end - file->begin < start + (int64_t)length)

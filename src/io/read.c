@@ -95,7 +95,7 @@ static corrie_status gather(const corrie_file *file, const corrie_table *table, 
     const int64_t count = table->rows * table->cols;
     CORRIE_TRY(corrie_triplets_create(file->context, table->rows, table->cols, count, CORRIE_FILE_GENERAL, triplets));
     (*triplets)->is_dense = 1;
-    memcpy((*triplets)->values.data, table->values, (size_t)count * sizeof(double));
+    memcpy((*triplets)->values.data, view.data, (size_t)count * sizeof(double));
     for (int64_t k = 0; k < count; k++) {
         ((int32_t *)(*triplets)->row_indices.data)[k] = (int32_t)(k / table->cols);
         ((int32_t *)(*triplets)->col_indices.data)[k] = (int32_t)(k % table->cols);

@@ -26,7 +26,7 @@ static void assert_holds_expected(corrie_context *context, const char *text, siz
             status = corrie_table_columns(table, col, 1, &view);
         if (status != CORRIE_OK || view.rows != 3 || (!named && corrie_table_cols(table) != 2))
             fail_msg("%s\nhas the wrong shape, or: %s", text, corrie_context_message(context));
-        for (int64_t row = 0; row < view.rows; row++)
+        for (int64_t row = 0; row < corrie_min(view.rows, 3); row++)
             if (at(&view, row, 0) != expected[row][k])
                 fail_msg("%s\ngave %g in row %d", text, at(&view, row, 0), (int)row);
     }
@@ -65,14 +65,15 @@ static void spreadsheet_forms_give_the_same_columns(void **state) {
 }
 
 static void tables_need_no_header(void **state) {
+    static const char repeated[] = "%%MatrixMarket matrix coordinate real general\n"
+                                   "3 2 7\n3 2 1234.5\n1 1 1\n2 1 2.25\n3 1 3\n1 2 -2\n2 2 1e3\n1 1 .5";
     static const char *const forms[] = {
         "1.5,-2\n2.25,1000\n3,1234.5\n",
         "1,5;-2\n2,25;1000\n3;1234,5\n",
         "A title of some words\n\n1.5 -2\n2.25 1000\n3 1234.5\n",
         "1.5,\t-2,\n2.25,\t1000,\n3,\t1234.5,\n",
         "%%MatrixMarket matrix array real general\n3 2\n1.5\n2.25\n3\n-2\n1000\n1234.5\n",
-        "%%MatrixMarket matrix coordinate real general\n3 2 7\n3 2 1234.5\n1 1 1\n2 1 2.25\n3 1 3\n1 2 -2\n2 2 1e3\n1 "
-        "1 .5",
+        repeated,
     };
     for (int k = 0; k < CORRIE_COUNT_OF(forms); k++)
         assert_holds_expected(*state, forms[k], strlen(forms[k]), NULL, false);
