@@ -22,8 +22,8 @@ configure = cmake -S . -B $(1) -DCORRIE_WERROR=$(WERROR) $(CMAKE_FLAGS) $(2)
 compile = cmake --build $(1) --parallel $(JOBS) $(2)
 
 .NOTPARALLEL:
-.PHONY: all help demo test test-native test-sanitized test-cpu-only lint format bench bench-programs clean
-.PHONY: setup-build setup-test setup-lint setup-bench
+.PHONY: all help demo test test-native test-sanitized test-cpu-only lint lint-layout lint-python lint-c format
+.PHONY: bench bench-programs clean setup-build setup-test setup-lint setup-bench
 
 all:
 	@command -v cmake >/dev/null || { echo "CMake is missing: 'make demo' installs all that is needed." >&2; exit 1; }
@@ -57,12 +57,13 @@ test-native: setup-test
 	$(TEST_ENV) OMP_WAIT_POLICY=passive $(CTEST) --test-dir build
 	$(VENV)/pytest -q tests/cli
 
-# The emulator runs the kernels on the CPU, so this one build puts both back ends under the sanitizers.
+# The emulator runs the kernels on the CPU, so this one build puts both back ends under the sanitizers. The tool's
+# tests take the GPU's threads in the other order, which shows up most missing barriers.
 test-sanitized: setup-test
 	$(call configure,build-sanitized,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=EMULATED -DCORRIE_SANITIZE=ON)
 	$(call compile,build-sanitized)
 	$(TEST_ENV) OMP_WAIT_POLICY=passive CORRIE_TEST_QUICK=1 $(CTEST) --test-dir build-sanitized
-	CORRIE_TOOL=build-sanitized/corrie CORRIE_TEST_QUICK=1 $(VENV)/pytest -q tests/cli
+	CORRIE_TOOL=build-sanitized/corrie CORRIE_TEST_QUICK=1 CORRIE_EMULATOR_REVERSE=1 $(VENV)/pytest -q tests/cli
 
 # What a machine without the CUDA toolkit builds. Left unoptimised, since the point is that it links and starts.
 test-cpu-only: setup-test
@@ -71,11 +72,17 @@ test-cpu-only: setup-test
 	$(TEST_ENV) $(CTEST) --test-dir build-cpu -R '^example_'
 	build-cpu/corrie devices
 
-lint: setup-lint
+lint: lint-layout lint-python lint-c
+
+lint-layout: setup-lint
 	@echo clang-format --dry-run --Werror ...; clang-format --dry-run --Werror $(C_FILES)
+
+lint-python: setup-lint
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy
+
+lint-c: setup-lint
 	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_BENCH=ON)
 	$(VENV)/python scripts/tidy.py build $(JOBS)
 
