@@ -25,7 +25,7 @@ def scipy_seconds(path: Path, threads: int, ours: dict[str, float]) -> float:
     seconds = []
     for _ in range(3):
         start = time.perf_counter()
-        values = scipy.io.mmread(path).data
+        values = scipy.io.mmread(path, spmatrix=False).data
         seconds.append(time.perf_counter() - start)
     if len(values) != ours["count"] or not math.isclose((values * values).sum(), ours["squares"], rel_tol=1e-9):
         sys.exit(f"{path}: Corrie and SciPy read different matrices")
