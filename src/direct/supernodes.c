@@ -3,7 +3,7 @@
  * A step and its only child whose columns have the same rows form a "run". A run then joins its parent if that adds few
  * explicit zeros (Ashcraft and Grimes, ACM Trans. Math. Software 15, 1989): fewer, wider fronts suit any processor. */
 #include "direct/supernodes.h"
-#include "ordering/forest.h"
+#include "ordering/traversal.h"
 
 enum {
     NONE = -1,
@@ -202,11 +202,11 @@ static void number_columns(const grouping *g, const corrie_symbolic *symbolic, i
 
 static corrie_status find(grouping *g, int32_t *column_of, int32_t *vertex_at, corrie_arena *work) {
     corrie_symbolic *symbolic = g->symbolic;
-    corrie_forest forest;
+    corrie_traversal traversal;
     tally *tallies = corrie_host_zeros(work, g->team + 1, sizeof *tallies);
     CORRIE_TRY(find_runs(g, column_of, work));
-    CORRIE_TRY(corrie_forest_init(&forest, g->parent, g->count, g->team, work));
-    corrie_forest_up(&forest, join_children, g);
+    CORRIE_TRY(corrie_traversal_init(&traversal, g->parent, g->count, g->team, work));
+    corrie_traversal_up(&traversal, join_children, g);
     count_supernodes(g, tallies);
     symbolic->supernodes = tallies[g->team].supernodes;
 
@@ -220,7 +220,7 @@ static corrie_status find(grouping *g, int32_t *column_of, int32_t *vertex_at, c
     symbolic->supernode_of = corrie_host_alloc(arena, symbolic->columns, sizeof *symbolic->supernode_of);
     CORRIE_TRY(arena->status);
     number_supernodes(g, tallies);
-    corrie_forest_down(&forest, place_runs, g);
+    corrie_traversal_down(&traversal, place_runs, g);
     measure_supernodes(symbolic);
     number_columns(g, symbolic, column_of, vertex_at);
     return CORRIE_OK;

@@ -23,6 +23,14 @@ static inline int32_t corrie_share_start(int32_t count, int index, int shares) {
     return (int32_t)((int64_t)count * index / shares);
 }
 
+/* 2^32 over the golden ratio, whose multiples are spread evenly. */
+#define CORRIE_GOLDEN 0x9e3779b1U
+
+/* Term k of a sequence that starts at 0 and covers [0, count) evenly: it stands in for random numbers. */
+static inline int32_t corrie_spread(uint32_t k, int32_t count) {
+    return (int32_t)(((uint64_t)(k * CORRIE_GOLDEN) * (uint32_t)count) >> 32);
+}
+
 /* Vertex v is node v, and its neighbours rise. */
 corrie_status corrie_graph_from_pattern(corrie_arena *arena, const corrie_pattern *pattern, corrie_graph *graph);
 

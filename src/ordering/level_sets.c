@@ -6,8 +6,7 @@ enum {
 };
 
 static int32_t sample(const corrie_piece *piece, uint32_t k) {
-    const uint64_t count = (uint64_t)(piece->end - piece->begin);
-    return piece->order[piece->begin + (int32_t)((count * (uint32_t)(k * 0x9e3779b1U)) >> 32)];
+    return piece->order[piece->begin + corrie_spread(k, piece->end - piece->begin)];
 }
 
 /* Whether two vertices taken at random have the same degree more often than not. */
@@ -21,7 +20,7 @@ static bool is_regular(const corrie_piece *piece) {
 
 corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *arena, corrie_distances *distances) {
     *distances = (corrie_distances){0};
-    if (!is_regular(whole) || !1)
+    if (!is_regular(whole))
         return CORRIE_OK;
     int32_t least = INT32_MAX;
     for (int32_t k = whole->begin, ties = 0; k < whole->end; k++) {
@@ -32,8 +31,7 @@ corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *are
         least = degree;
         distances->count = (int)corrie_min(ties, CORRIE_MAX_LANDMARKS);
         /* A reservoir sample of the ties. */
-        const uint64_t slot =
-            ties <= CORRIE_MAX_LANDMARKS ? (uint64_t)ties - 1 : ((uint64_t)ties * ((uint32_t)ties * 0x9e3779b1U)) >> 32;
+        const int32_t slot = ties <= CORRIE_MAX_LANDMARKS ? ties - 1 : corrie_spread((uint32_t)ties, ties);
         if (slot < CORRIE_MAX_LANDMARKS)
             distances->landmarks[slot] = v;
     }
@@ -44,7 +42,7 @@ corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *are
     return arena->status;
 }
 
-/* Returns a distance that no vertex reached has, or is next to. */
+/* Breadth first, from a root at distance `first`. Returns the first distance that is not used. */
 static int32_t search(const corrie_graph *graph, int32_t root, int32_t first, int32_t *distance, int32_t *queue) {
     const int64_t *offsets = graph->offsets;
     const int32_t *neighbours = graph->neighbours;

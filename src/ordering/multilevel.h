@@ -10,7 +10,8 @@
 #include "ordering/minimum_degree.h"
 
 enum {
-    CORRIE_MAX_CHUNKS = 32
+    CORRIE_MAX_CHUNKS = 32,
+    CORRIE_CHUNK_WORK = 12000 /* vertices and edges: enough to repay making a task */
 };
 
 typedef struct corrie_level_vertex {
@@ -30,7 +31,7 @@ typedef struct corrie_level {
 } corrie_level;
 
 static inline int corrie_chunk_count(int64_t work, int max_chunks) {
-    return (int)corrie_max(1, corrie_min(max_chunks, work / 12000));
+    return (int)corrie_max(1, corrie_min(max_chunks, work / CORRIE_CHUNK_WORK));
 }
 
 /* A coarser graph, and the vertices of the finer one that each of its own stands for. */
@@ -67,6 +68,10 @@ typedef struct corrie_cut {
     int32_t separator_count;
     int32_t weights[3];
 } corrie_cut;
+
+/* Sorts the piece by side, keeping the order within each, and counts the sides' vertices. */
+corrie_status corrie_piece_divide(const corrie_piece *piece, const uint8_t *side, int max_chunks,
+                                  corrie_scratch *scratch, int32_t counts[3]);
 
 /* The lower the better. It is infinite for a cut that is too lopsided to use. */
 float corrie_cut_cost(const int32_t weights[3]);

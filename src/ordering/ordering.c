@@ -3,6 +3,12 @@
 
 #include <math.h>
 
+/* Meshes take minimum degree about ten operations an edge. Graphs that take far more are nearly dense by then. */
+enum {
+    PATIENCE = 100,
+    PATIENCE_AS_RIVAL = 20
+};
+
 const char *const corrie_ordering_names[] = {"auto", "minimum-degree", "dissection", "natural", "given", NULL};
 
 static corrie_status count_columns(corrie_context *context, const corrie_pattern *pattern, int32_t *columns) {
@@ -94,7 +100,7 @@ static corrie_status try_minimum_degree(corrie_elimination *elimination) {
     rival.ordering = CORRIE_ORDERING_MINIMUM_DEGREE;
     corrie_status status = allocate_steps(&rival);
     if (status == CORRIE_OK)
-        status = order_greedily(&rival, 20);
+        status = order_greedily(&rival, PATIENCE_AS_RIVAL);
     if (status == CORRIE_OK)
         status = corrie_elimination_set_tree(&rival);
     if (status == CORRIE_OK && rival.factor_flops < elimination->factor_flops) {
@@ -109,7 +115,7 @@ static corrie_status try_minimum_degree(corrie_elimination *elimination) {
 static corrie_status find_order(corrie_elimination *elimination, const int32_t *given) {
     switch (elimination->ordering) {
     case CORRIE_ORDERING_MINIMUM_DEGREE:
-        return order_greedily(elimination, 100);
+        return order_greedily(elimination, PATIENCE);
     case CORRIE_ORDERING_DISSECTION:
         return order_by_dissection(elimination);
     default:

@@ -5,13 +5,25 @@
 
 #include <math.h>
 
-/* The separator's share of the weight, with a penalty that grows as the sides become unequal. */
+enum {
+    MAX_PASSES = 6,
+    MAX_PATIENCE = 2000
+};
+
+/* The skew of a cut is the difference between its sides, as a share of the whole weight. */
+static const float max_skew = 0.6f, skew_penalty = 1.5f;
+
+/* A pass ends when it has made the cost this much worse, and has failed unless it makes it this much better. */
+static const float hopeless = 1.3f, worthwhile = 0.999f;
+
+/* The separator's share of the weight, with a penalty that grows as the sides become unequal. Of cuts with no
+ * separator, the most even is the cheapest. */
 static inline float cut_cost(const int32_t weights[3]) {
     const float a = (float)weights[0], b = (float)weights[1], separator = (float)weights[CORRIE_SEPARATOR];
     const float larger = a > b ? a : b, smaller = a > b ? b : a, skew = (larger - smaller) / (a + b + separator);
-    if (smaller == 0 || skew > 0.01f * 60)
+    if (smaller == 0 || skew > max_skew)
         return INFINITY;
-    return (separator + 0.01f) / (a + b) * (1 + 0.01f * 150 * skew * skew);
+    return (separator + 0.01f) / (a + b) * (1 + skew_penalty * skew * skew);
 }
 
 float corrie_cut_cost(const int32_t weights[3]) {
@@ -125,22 +137,24 @@ static bool run_pass(const corrie_level *level, const corrie_refiner *refiner, u
             best_cost = cost;
             since_best = 0;
             *cut = now;
-        } else if (now.weights[!from] > now.weights[from] && cost > 0.01f * 130 * best_cost) {
+        } else if (now.weights[!from] > now.weights[from] && cost > hopeless * best_cost) {
             break;
         }
     }
     return_to(cut, &now, refiner->moves, since_best, from);
-    return best_cost < first_cost * (1 - 0.001f * 1);
+    return best_cost < first_cost * worthwhile;
+}
+
+/* Flattening a step in a separator takes about as many moves as it has vertices. Where that is little beside the cost
+ * of having made the graph, a pass may try for longer. */
+static int32_t patience_for(const corrie_level *level, int64_t separator) {
+    return (int32_t)corrie_min(MAX_PATIENCE, 4 + corrie_max(separator, corrie_min(3 * separator, level->count / 10)));
 }
 
 void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner, corrie_cut *cut) {
     uint8_t from = cut->weights[1] > cut->weights[0];
-    for (int passes = 0, failures = 0; passes < 6 && failures < 2; passes++, from = !from) {
-        const int64_t size = cut->separator_count;
-        const int32_t patience = (int32_t)corrie_min(
-            4 + corrie_max(size * 100 / 100, corrie_min(size * 300 / 100, level->count / 10)), 2000);
-        failures = run_pass(level, refiner, from, patience, cut) ? 0 : failures + 1;
-    }
+    for (int passes = 0, failures = 0; passes < MAX_PASSES && failures < 2; passes++, from = !from)
+        failures = run_pass(level, refiner, from, patience_for(level, cut->separator_count), cut) ? 0 : failures + 1;
 }
 
 void corrie_cut_grow(const corrie_level *level, const corrie_refiner *refiner, int32_t seed, corrie_cut *cut) {

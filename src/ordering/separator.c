@@ -4,16 +4,21 @@
 #include <math.h>
 
 enum {
-    MAX_TRIALS = 16,
-    MAX_DEPTH = 64 /* of a hierarchy, and so of the recursion */
+    COARSEST = 60,  /* vertices */
+    MAX_DEPTH = 64, /* of a hierarchy, and so of the recursion */
+    SEEDS = 2,
+    /* The largest pieces, which leave threads idle and whose cuts matter most, get independent searches from a graph a
+     * tenth their size. */
+    TRIALS = 4,
+    TRIAL_SHRINKAGE = 10,
+    SMALLEST_FOR_TRIALS = 4000
 };
 
 typedef struct search {
     corrie_scratch *scratch;
     corrie_refiner refiner;
     uint32_t variant;
-    int trials; /* independent searches start from the first graph with at most `trial_size` vertices */
-    int32_t trial_size;
+    int32_t trial_size; /* trials start from the first graph with no more vertices; 0 for none */
 } search;
 
 static corrie_status make_cut(corrie_cut *cut, int32_t vertices, corrie_scratch *scratch) {
@@ -80,12 +85,11 @@ static corrie_status cut_coarsest(const corrie_level *level, const search *s, co
     int32_t *reached = corrie_scratch_take(s->scratch, level->count, sizeof *reached);
     CORRIE_TRY(make_cut(&trial, level->count, s->scratch));
     const component heaviest = cut_between_components(level, reached, cut);
-    const uint32_t size = (uint32_t)(heaviest.end - heaviest.begin);
-    for (uint32_t k = 0; k < (uint32_t)2 && size > 0; k++) {
+    for (uint32_t k = 0; k < SEEDS; k++) {
         if (cut->separator_count == 0 && corrie_cut_cost(cut->weights) < INFINITY)
             break;
-        const uint32_t random = (s->variant * 2 + k) * 0x9e3779b1U;
-        corrie_cut_grow(level, &s->refiner, reached[heaviest.end - 1 - (((uint64_t)random * size) >> 32)], &trial);
+        const int32_t back = corrie_spread(s->variant * SEEDS + k, heaviest.end - heaviest.begin);
+        corrie_cut_grow(level, &s->refiner, reached[heaviest.end - 1 - back], &trial);
         if (corrie_cut_cost(trial.weights) < INFINITY)
             corrie_cut_refine(level, &s->refiner, &trial);
         if (corrie_cut_cost(trial.weights) < corrie_cut_cost(cut->weights))
@@ -113,24 +117,24 @@ static corrie_status cut_level(const corrie_level *level, const search *s, int d
 
 static corrie_status run_trial(const corrie_level *level, uint32_t variant, int depth, corrie_scratch *scratch,
                                corrie_cut *cut) {
-    search s = {.scratch = scratch, .variant = variant, .trials = 1};
+    search s = {.scratch = scratch, .variant = variant};
     corrie_level alone = *level;
-    alone.max_chunks = level->max_chunks / 4;
+    alone.max_chunks = level->max_chunks / TRIALS;
     CORRIE_TRY(corrie_refiner_init(&s.refiner, level->count, scratch));
     CORRIE_TRY(make_cut(cut, level->count, scratch));
     return cut_level(&alone, &s, depth, cut);
 }
 
 static corrie_status best_of_trials(const corrie_level *level, const search *s, int depth, corrie_cut *cut) {
-    corrie_scratch scratches[MAX_TRIALS];
-    corrie_cut cuts[MAX_TRIALS];
-    corrie_status statuses[MAX_TRIALS], status = CORRIE_OK;
-#pragma omp taskloop grainsize(1) if (level->max_chunks > 1) shared(scratches, cuts, statuses)
-    for (int t = 0; t < s->trials; t++) {
-        scratches[t] = corrie_scratch_lend(s->scratch, t, t + 1, s->trials);
+    corrie_scratch scratches[TRIALS];
+    corrie_cut cuts[TRIALS];
+    corrie_status statuses[TRIALS], status = CORRIE_OK;
+#pragma omp taskloop grainsize(1) shared(scratches, cuts, statuses)
+    for (int t = 0; t < TRIALS; t++) {
+        scratches[t] = corrie_scratch_lend(s->scratch, t, t + 1, TRIALS);
         statuses[t] = run_trial(level, (uint32_t)t, depth, &scratches[t], &cuts[t]);
     }
-    for (int t = 0; t < s->trials; t++) {
+    for (int t = 0; t < TRIALS; t++) {
         if (statuses[t] != CORRIE_OK)
             status = statuses[t];
         else if (corrie_cut_cost(cuts[t].weights) < corrie_cut_cost(cut->weights))
@@ -157,9 +161,9 @@ static corrie_status cut_through(const corrie_level *level, const corrie_contrac
 
 /* *cut is newly made. If its cost ends infinite, only its weights mean anything. */
 static corrie_status cut_level(const corrie_level *level, const search *s, int depth, corrie_cut *cut) {
-    if (level->count <= 60 || level->edges == 0 || depth == MAX_DEPTH)
+    if (level->count <= COARSEST || level->edges == 0 || depth == MAX_DEPTH)
         return cut_coarsest(level, s, cut);
-    if (s->trials > 1 && level->count <= s->trial_size)
+    if (level->count <= s->trial_size)
         return best_of_trials(level, s, depth, cut);
     corrie_contraction contraction;
     CORRIE_TRY(corrie_level_contract(level, s->variant, s->scratch, &contraction));
@@ -168,11 +172,8 @@ static corrie_status cut_level(const corrie_level *level, const search *s, int d
 
 corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, corrie_scratch *scratch,
                               corrie_cut *cut) {
-    search s = {.scratch = scratch,
-                .trials = level->count <= 4000     ? 1
-                          : level->max_chunks >= 4 ? 4
-                                                   : 1,
-                .trial_size = level->count / 10};
+    const bool has_trials = level->count > SMALLEST_FOR_TRIALS && level->max_chunks >= TRIALS;
+    search s = {.scratch = scratch, .trial_size = has_trials ? level->count / TRIAL_SHRINKAGE : 0};
     CORRIE_TRY(corrie_refiner_init(&s.refiner, level->count, scratch));
     CORRIE_TRY(make_cut(cut, level->count, scratch));
     return first ? cut_through(level, first, &s, 0, cut) : cut_level(level, &s, 0, cut);

@@ -2,8 +2,8 @@
  *
  * The tree is Liu's (SIAM J. Matrix Anal. Appl. 11, 1990): step i adopts the roots above its earlier neighbours. The
  * counts follow Gilbert, Ng and Peyton (same journal, 15, 1994), but row by row, so that rows are independent. */
-#include "ordering/forest.h"
 #include "ordering/index_set.h"
+#include "ordering/traversal.h"
 
 #include <omp.h>
 
@@ -300,17 +300,17 @@ static corrie_status set_tree(corrie_elimination *elimination, corrie_arena *wor
                     .chain_top = arrays + 7 * n,
                     .width = arrays + 4 * n,
                     .height = arrays + 5 * n};
-    const int forest_team = corrie_graph_team(work->context, 2 * n);
-    corrie_forest forest;
+    const int traversal_team = corrie_graph_team(work->context, 2 * n);
+    corrie_traversal traversal;
     CORRIE_TRY(find_parents(&t, work));
-    CORRIE_TRY(corrie_forest_init(&forest, t.parent, (int32_t)n, forest_team, work));
-    corrie_forest_up(&forest, measure_subtrees, &t);
-    corrie_forest_down(&forest, number_subtrees, &t);
+    CORRIE_TRY(corrie_traversal_init(&traversal, t.parent, (int32_t)n, traversal_team, work));
+    corrie_traversal_up(&traversal, measure_subtrees, &t);
+    corrie_traversal_down(&traversal, number_subtrees, &t);
     renumber(&t, elimination);
 
     CORRIE_TRY(mark_rows(&t, elimination, work));
-    CORRIE_TRY(corrie_forest_init(&forest, elimination->parent, (int32_t)n, forest_team, work));
-    corrie_forest_up(&forest, sum_subtrees, &t);
+    CORRIE_TRY(corrie_traversal_init(&traversal, elimination->parent, (int32_t)n, traversal_team, work));
+    corrie_traversal_up(&traversal, sum_subtrees, &t);
     predict(&t, elimination);
     return CORRIE_OK;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static inline uint32_t scramble(int32_t v) {
-    const uint32_t product = (uint32_t)v * 0x9e3779b1U;
+    const uint32_t product = (uint32_t)v * CORRIE_GOLDEN;
     return product ^ (product >> 15);
 }
 
@@ -69,8 +69,7 @@ static int32_t merged_neighbours(const corrie_graph *nodes, const int32_t *leade
 
 /* merged->vertices is the number of leaders. */
 static corrie_status merge(corrie_arena *arena, const corrie_graph *nodes, const int32_t *leader, int32_t *vertex_of,
-                           corrie_graph *merged) {
-    const int team = corrie_graph_team(arena->context, corrie_graph_size(nodes));
+                           int team, corrie_graph *merged) {
     merged->offsets = corrie_host_zeros(arena, (int64_t)merged->vertices + 1, sizeof *merged->offsets);
     merged->weights = corrie_host_zeros(arena, merged->vertices, sizeof *merged->weights);
     CORRIE_TRY(arena->status);
@@ -122,7 +121,7 @@ static corrie_status try_merging(corrie_elimination *elimination, const corrie_g
     if (leaders >= nodes->vertices - nodes->vertices / 20)
         return CORRIE_OK;
     elimination->graph.vertices = leaders;
-    CORRIE_TRY(merge(&elimination->arena, nodes, leader, spare, &elimination->graph));
+    CORRIE_TRY(merge(&elimination->arena, nodes, leader, spare, team, &elimination->graph));
     return list_members(elimination, nodes, spare);
 }
 

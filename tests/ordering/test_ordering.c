@@ -219,6 +219,33 @@ static void the_order_is_the_same_on_any_threads(void **state) {
     check_any_threads(*state, &graph);
 }
 
+static corrie_status order_and_free(corrie_context *context, test_graph *graph) {
+    const corrie_pattern pattern = test_graph_pattern(graph, true);
+    corrie_elimination elimination;
+    const corrie_status status = corrie_elimination_find(context, &pattern, CORRIE_ORDERING_AUTO, NULL, &elimination);
+    corrie_elimination_release(&elimination);
+    test_graph_free(graph);
+    return status;
+}
+
+static corrie_status order_a_lattice(corrie_context *context) {
+    test_graph graph = {.nodes = 65 * 65};
+    test_graph_add_grid(&graph, 0, 65, 65, 1);
+    return order_and_free(context, &graph);
+}
+
+/* Its hierarchies outgrow their space, and minimum degree is tried too. */
+static corrie_status order_a_network(corrie_context *context) {
+    uint64_t seed = 8;
+    test_graph graph = network(2500, &seed);
+    return order_and_free(context, &graph);
+}
+
+static void each_allocation_may_fail(void **state) {
+    test_fail_each_allocation(*state, order_a_lattice);
+    test_fail_each_allocation(*state, order_a_network);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(diagonals_stars_cliques_and_pairs_have_no_fill),
     cmocka_unit_test(minimum_degree_leaves_a_tree_without_fill),
@@ -229,6 +256,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_default_takes_minimum_degree_on_a_network),
     cmocka_unit_test(counts_pass_32_bits),
     cmocka_unit_test(the_order_is_the_same_on_any_threads),
+    cmocka_unit_test(each_allocation_may_fail),
 };
 
 const test_suite suite_ordering = {TEST_SUITE(tests), .host_only = true};

@@ -153,24 +153,16 @@ static void check_tree(const corrie_symbolic *symbolic) {
     }
 }
 
-static corrie_status analyse(corrie_context *context, const corrie_pattern *pattern, corrie_ordering_method ordering,
-                             const int32_t *given, const corrie_amalgamation *rule, corrie_symbolic *symbolic) {
-    corrie_elimination elimination;
-    *symbolic = (corrie_symbolic){0};
-    corrie_status status = corrie_elimination_find(context, pattern, ordering, given, &elimination);
-    if (status == CORRIE_OK)
-        status = corrie_symbolic_analyse(&elimination, rule, symbolic);
-    corrie_elimination_release(&elimination);
-    return status;
-}
-
 /* Frees the graph. */
 static void check_graph(corrie_context *context, test_graph *graph, corrie_ordering_method ordering, uint64_t *seed) {
     const corrie_amalgamation rules[] = {{0, 0}, {16, 0.05}, {400, 0.3}}, *rule = &rules[test_random(seed) % 3];
     const corrie_pattern pattern = test_graph_pattern(graph, test_random(seed) % 2);
     int32_t *given = test_random_permutation(graph->nodes, seed);
     corrie_symbolic symbolic;
-    assert_ok(context, analyse(context, &pattern, ordering, given, rule, &symbolic));
+    corrie_elimination elimination;
+    assert_ok(context, corrie_elimination_find(context, &pattern, ordering, given, &elimination));
+    assert_ok(context, corrie_symbolic_analyse(&elimination, rule, &symbolic));
+    corrie_elimination_release(&elimination);
     for (int32_t k = 0; k < symbolic.columns; k++) {
         assert_in_range(symbolic.permutation[k], 0, symbolic.columns - 1);
         assert_int_equal(symbolic.position[symbolic.permutation[k]], k);
@@ -237,8 +229,12 @@ static corrie_status analyse_blocks(corrie_context *context) {
     test_graph_copy_nodes(&graph, 2);
     test_graph_draw_sizes(&graph, 3, &seed);
     const corrie_pattern pattern = test_graph_pattern(&graph, false);
-    corrie_symbolic symbolic;
-    const corrie_status status = analyse(context, &pattern, CORRIE_ORDERING_AUTO, NULL, NULL, &symbolic);
+    corrie_elimination elimination;
+    corrie_symbolic symbolic = {0};
+    corrie_status status = corrie_elimination_find(context, &pattern, CORRIE_ORDERING_AUTO, NULL, &elimination);
+    if (status == CORRIE_OK)
+        status = corrie_symbolic_analyse(&elimination, NULL, &symbolic);
+    corrie_elimination_release(&elimination);
     corrie_symbolic_release(&symbolic);
     test_graph_free(&graph);
     return status;

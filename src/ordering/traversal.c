@@ -1,4 +1,4 @@
-#include "ordering/forest.h"
+#include "ordering/traversal.h"
 
 #include <string.h>
 
@@ -12,11 +12,11 @@ static void find_top(uint8_t *is_top, const int32_t *parent, int32_t begin, int3
         is_top[i] = parent[i] < 0 || parent[i] >= end || is_top[parent[i]];
 }
 
-corrie_status corrie_forest_init(corrie_forest *forest, const int32_t *parent, int32_t count, int team,
-                                 corrie_arena *arena) {
+corrie_status corrie_traversal_init(corrie_traversal *traversal, const int32_t *parent, int32_t count, int team,
+                                    corrie_arena *arena) {
     uint8_t *is_top = corrie_host_alloc(arena, count, sizeof *is_top);
     CORRIE_TRY(arena->status);
-    *forest = (corrie_forest){count, team, is_top};
+    *traversal = (corrie_traversal){count, team, is_top};
     memset(is_top, team == 1, (size_t)count);
     if (team == 1)
         return CORRIE_OK;
@@ -36,7 +36,7 @@ corrie_status corrie_forest_init(corrie_forest *forest, const int32_t *parent, i
 }
 
 /* These two visit the stretches of top nodes, or of local ones, in [begin, end). */
-static void rise(const uint8_t *is_top, bool top, int32_t begin, int32_t end, corrie_forest_visit visit,
+static void rise(const uint8_t *is_top, bool top, int32_t begin, int32_t end, corrie_traversal_visit visit,
                  const void *data) {
     for (const uint8_t *from; (from = memchr(is_top + begin, top, (size_t)(end - begin)));) {
         const uint8_t *to = memchr(from, !top, (size_t)(is_top + end - from));
@@ -45,7 +45,7 @@ static void rise(const uint8_t *is_top, bool top, int32_t begin, int32_t end, co
     }
 }
 
-static void fall(const uint8_t *is_top, bool top, int32_t begin, int32_t end, corrie_forest_visit visit,
+static void fall(const uint8_t *is_top, bool top, int32_t begin, int32_t end, corrie_traversal_visit visit,
                  const void *data) {
     for (const uint8_t *last; (last = memrchr(is_top + begin, top, (size_t)(end - begin)));) {
         const uint8_t *before = memrchr(is_top + begin, !top, (size_t)(last - is_top - begin));
@@ -54,18 +54,18 @@ static void fall(const uint8_t *is_top, bool top, int32_t begin, int32_t end, co
     }
 }
 
-void corrie_forest_up(const corrie_forest *forest, corrie_forest_visit visit, const void *data) {
-    const int32_t n = forest->count, team = forest->team;
+void corrie_traversal_up(const corrie_traversal *traversal, corrie_traversal_visit visit, const void *data) {
+    const int32_t n = traversal->count, team = traversal->team;
 #pragma omp parallel for num_threads(team) schedule(static)
     for (int t = 0; t < team; t++)
-        rise(forest->is_top, false, corrie_share_start(n, t, team), corrie_share_start(n, t + 1, team), visit, data);
-    rise(forest->is_top, true, 0, n, visit, data);
+        rise(traversal->is_top, false, corrie_share_start(n, t, team), corrie_share_start(n, t + 1, team), visit, data);
+    rise(traversal->is_top, true, 0, n, visit, data);
 }
 
-void corrie_forest_down(const corrie_forest *forest, corrie_forest_visit visit, const void *data) {
-    const int32_t n = forest->count, team = forest->team;
-    fall(forest->is_top, true, 0, n, visit, data);
+void corrie_traversal_down(const corrie_traversal *traversal, corrie_traversal_visit visit, const void *data) {
+    const int32_t n = traversal->count, team = traversal->team;
+    fall(traversal->is_top, true, 0, n, visit, data);
 #pragma omp parallel for num_threads(team) schedule(static)
     for (int t = 0; t < team; t++)
-        fall(forest->is_top, false, corrie_share_start(n, t, team), corrie_share_start(n, t + 1, team), visit, data);
+        fall(traversal->is_top, false, corrie_share_start(n, t, team), corrie_share_start(n, t + 1, team), visit, data);
 }

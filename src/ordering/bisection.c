@@ -1,0 +1,113 @@
+#include "ordering/bisection.h"
+#include "ordering/dissection.h"
+
+#include <math.h>
+
+enum {
+    /* Larger leaves save time, and on a large graph add little fill or height. */
+    LEAVES = 256,
+    LARGEST_LEAF = 1500,
+    LEVEL_SET_LEAF = 200,
+    SMALLEST_HEIR = 200, /* inherited clusters are too coarse for a smaller piece */
+    MAX_DEFEATS = 2
+};
+
+/* A level set wins if it is nearly as good as a search's cut, as it spares the pieces below their searches. They trust
+ * the level sets for as long as those shrink with the square root of the piece, as a good separator of any mesh does.
+ */
+static const float level_set_favour = 1.05f;
+static const double trust_margin = 1.1;
+
+corrie_status corrie_bisector_init(corrie_bisector *bisector, corrie_context *context, const corrie_piece *whole) {
+    const int32_t n = whole->end - whole->begin;
+    *bisector = (corrie_bisector){.vertices = n, .memory = {.overflow = {.context = context}}};
+    bisector->leaf_size = (int32_t)corrie_max(CORRIE_SMALLEST_LEAF, corrie_min(LARGEST_LEAF, n / LEAVES));
+    if (n <= bisector->leaf_size)
+        return CORRIE_OK;
+    return corrie_distances_plan(whole, &bisector->memory.overflow, &bisector->distances);
+}
+
+void corrie_bisector_release(corrie_bisector *bisector) {
+    corrie_scratch_release(&bisector->memory);
+}
+
+/* The contraction is kept if it is in the graph's own numbering, which dense vertices upset, and if it took away most
+ * edges: its clusters are then compact, as on a mesh. */
+static corrie_status search_whole(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
+                                  corrie_cut *cut) {
+    corrie_level level;
+    corrie_contraction first;
+    CORRIE_TRY(corrie_level_extract(whole, CORRIE_MAX_CHUNKS, scratch, &level));
+    CORRIE_TRY(corrie_level_contract(&level, 0, &b->memory, &first));
+    if (level.count == whole->graph->vertices && first.coarse.edges < level.edges / 3)
+        b->kept = first;
+    return corrie_cut_find(&level, &first, scratch, cut);
+}
+
+/* The distances are measured during the first search, which leaves some threads idle. */
+static corrie_status search_and_measure(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
+                                        corrie_cut *cut) {
+    for (int k = 0; k < b->distances.count; k++) {
+#pragma omp task
+        corrie_distances_measure(whole, &b->distances, k);
+    }
+    const corrie_status status = search_whole(b, whole, scratch, cut);
+#pragma omp taskwait
+    corrie_distances_prune(whole, &b->distances);
+    return status;
+}
+
+static corrie_status search_piece(const corrie_bisector *b, const corrie_piece *piece, int max_chunks,
+                                  corrie_scratch *scratch, corrie_cut *cut) {
+    corrie_level level;
+    corrie_contraction first;
+    CORRIE_TRY(corrie_level_extract(piece, max_chunks, scratch, &level));
+    if (b->kept.coarse.count == 0 || level.count < SMALLEST_HEIR)
+        return corrie_cut_find(&level, NULL, scratch, cut);
+    CORRIE_TRY(corrie_contraction_inherit(piece, &level, &b->kept, scratch, &first));
+    return corrie_cut_find(&level, &first, scratch, cut);
+}
+
+static double separator_ratio(const int32_t weights[3]) {
+    return weights[CORRIE_SEPARATOR] / sqrt((double)weights[0] + weights[1] + weights[CORRIE_SEPARATOR]);
+}
+
+/* Only the cut's sides and weights are set. */
+static corrie_status choose_cut(corrie_bisector *b, const corrie_piece *piece, int max_chunks, corrie_lineage *lineage,
+                                corrie_scratch *scratch, corrie_cut *cut) {
+    const int32_t n = piece->end - piece->begin;
+    corrie_level_set set = {0};
+    if (n == b->vertices)
+        CORRIE_TRY(search_and_measure(b, piece, scratch, cut));
+    if (b->distances.count > 0 && lineage->defeats < MAX_DEFEATS)
+        CORRIE_TRY(corrie_level_set_find(piece, &b->distances, max_chunks, scratch, &set));
+    const float set_cost = corrie_cut_cost(set.weights);
+    const bool is_trusted =
+        set_cost < INFINITY && separator_ratio(set.weights) <= trust_margin * lineage->trusted_ratio;
+    if (n < b->vertices && n > b->leaf_size && !is_trusted)
+        CORRIE_TRY(search_piece(b, piece, max_chunks, scratch, cut));
+    if (set_cost >= level_set_favour * corrie_cut_cost(cut->weights)) {
+        *lineage = (corrie_lineage){.defeats = lineage->defeats + 1};
+        return CORRIE_OK;
+    }
+    if (!is_trusted)
+        lineage->trusted_ratio = separator_ratio(set.weights);
+    cut->side = corrie_scratch_take(scratch, n, sizeof *cut->side);
+    CORRIE_TRY(scratch->overflow.status);
+    corrie_level_set_sides(piece, &set, max_chunks, cut->side);
+    memcpy(cut->weights, set.weights, sizeof cut->weights);
+    return CORRIE_OK;
+}
+
+corrie_status corrie_bisect(corrie_bisector *bisector, const corrie_piece *piece, corrie_lineage *lineage,
+                            corrie_scratch *scratch, int32_t counts[3]) {
+    const int64_t n = piece->end - piece->begin;
+    if (n <= bisector->leaf_size && (n <= LEVEL_SET_LEAF || lineage->trusted_ratio == 0))
+        return CORRIE_OK;
+    const int max_chunks = (int)corrie_min(CORRIE_MAX_CHUNKS, 1 + n * CORRIE_MAX_CHUNKS / bisector->vertices);
+    corrie_cut cut = {0};
+    CORRIE_TRY(choose_cut(bisector, piece, max_chunks, lineage, scratch, &cut));
+    if (corrie_cut_cost(cut.weights) == INFINITY || cut.weights[CORRIE_SEPARATOR] / 2 > cut.weights[0] + cut.weights[1])
+        return CORRIE_OK;
+    return corrie_piece_divide(piece, cut.side, max_chunks, scratch, counts);
+}
