@@ -21,6 +21,7 @@
 #define CORRIE_CORRIE_H
 
 #include "corrie/array.h"
+#include "corrie/cholesky.h"
 #include "corrie/context.h"
 #include "corrie/files.h"
 #include "corrie/fit.h"

@@ -181,6 +181,11 @@ CORRIE_SHARED bool corrie_front_is_small(const corrie_front *front) {
            front->width * front->order <= CORRIE_SMALL_PANEL;
 }
 
+/* The number in the factor of a front's row i. */
+CORRIE_SHARED int32_t corrie_front_row(const corrie_forest *forest, const corrie_front *front, int32_t i) {
+    return i < front->width ? front->first + i : forest->rows[front->rows + (i - front->width)];
+}
+
 CORRIE_SHARED int32_t corrie_callers_column(const corrie_forest *forest, int32_t column) {
     return forest->permutation ? forest->permutation[column] : column;
 }

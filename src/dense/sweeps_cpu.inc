@@ -85,10 +85,8 @@ CORRIE_VECTORISED static void TYPED(backward)(const sweep_job *job, int first, i
         w[j] = TYPED(await_value)(y + j);
     for (int bottom = front->order, top; bottom > left + pivots; bottom = top) {
         top = corrie_max((bottom - 1) & -LONGEST, left + pivots);
-        for (int i = top; i < bottom; i++) {
-            const int32_t row = i < front->width ? front->first + i : forest->rows[front->rows + (i - front->width)];
-            known[i - top] = TYPED(await_value)(z + row);
-        }
+        for (int i = top; i < bottom; i++)
+            known[i - top] = TYPED(await_value)(z + corrie_front_row(forest, front, i));
         for (int j = 0; j < pivots; j++)
             w[j] -= TYPED(dot)(TYPED(panel_column)(job, left + j) + top, known, bottom - top);
     }

@@ -168,7 +168,7 @@ static __device__ __forceinline__ const Real *solution_of(const corrie_forest &f
                                                           const vectors<Real> &v, int i, int first) {
     if (i < first || i >= front.order)
         return nullptr;
-    return v.z + (i < front.width ? front.first + i : forest.rows[front.rows + (i - front.width)]);
+    return v.z + corrie_front_row(&forest, &front, i);
 }
 
 template <typename Stored>

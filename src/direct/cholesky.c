@@ -293,17 +293,19 @@ const int32_t *corrie_cholesky_permutation(const corrie_cholesky *cholesky) {
     return cholesky->forest.permutation;
 }
 
-corrie_status corrie_cholesky_list_factor(corrie_cholesky *cholesky, corrie_arena *arena,
+corrie_status corrie_cholesky_list_factor(corrie_cholesky *cholesky, int32_t base, corrie_arena *arena,
                                           corrie_cholesky_columns *columns) {
     corrie_context *context = context_of(cholesky);
     const corrie_entry_steps *steps = CORRIE_STEPS(context, corrie_entry);
     const int64_t n = cholesky->forest.columns;
-    corrie_factor_columns list = {cholesky->front_count, corrie_backend_zeros(arena, n + 1, sizeof(int64_t)), NULL,
-                                  NULL};
+    int64_t *sums = corrie_backend_zeros(arena, n + 2, sizeof *sums); /* of the base and the columns' lengths */
     CORRIE_TRY(arena->status);
+    corrie_factor_columns list = {cholesky->front_count, base, sums + 1, NULL, NULL};
+    corrie_upload(context, sums, &(int64_t){base}, sizeof *sums);
     steps->list_columns(context, &cholesky->forest, &list);
-    CORRIE_TRY(corrie_exclusive_scan(context, CORRIE_INT64, list.offsets, n + 1));
+    CORRIE_TRY(corrie_exclusive_scan(context, CORRIE_INT64, sums, n + 2));
     CORRIE_TRY(corrie_download(context, &columns->count, list.offsets + n, sizeof columns->count));
+    columns->count -= base;
     columns->offsets = list.offsets;
     columns->rows = list.rows = corrie_backend_alloc(arena, columns->count, sizeof *list.rows);
     columns->values = list.values = corrie_backend_alloc(arena, columns->count, sizeof *list.values);

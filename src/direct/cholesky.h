@@ -35,7 +35,7 @@ typedef struct corrie_cholesky_cost {
     double prepare_seconds, factor_seconds, solve_seconds;
 } corrie_cholesky_cost;
 
-/* The pattern must list every diagonal block. Its arrays are borrowed until corrie_cholesky_prepare() returns. On
+/* The pattern's arrays are borrowed until corrie_cholesky_prepare() returns. On
  * failure *cholesky is NULL. */
 corrie_status corrie_cholesky_create(corrie_context *context, const corrie_pattern *pattern,
                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
@@ -75,8 +75,8 @@ typedef struct corrie_cholesky_columns {
     double *values;
 } corrie_cholesky_columns;
 
-/* Lists L in the arena's back-end memory. Waits. */
-corrie_status corrie_cholesky_list_factor(corrie_cholesky *cholesky, corrie_arena *arena,
+/* Lists L in the arena's back-end memory, with offsets and rows that count from `base`. Waits. */
+corrie_status corrie_cholesky_list_factor(corrie_cholesky *cholesky, int32_t base, corrie_arena *arena,
                                           corrie_cholesky_columns *columns);
 
 CORRIE_END_C

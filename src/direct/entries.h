@@ -3,6 +3,7 @@
 #define CORRIE_DIRECT_ENTRIES_H
 
 #include "dense/fronts.h"
+#include "dense/reduce.h"
 #include "direct/symbolic.h"
 
 CORRIE_BEGIN_C
@@ -20,7 +21,7 @@ typedef struct corrie_entry_source {
 
 /* L by columns, in back-end memory. While `rows` is NULL, offsets[j] receives the length of column j. */
 typedef struct corrie_factor_columns {
-    int32_t front_count;
+    int32_t front_count, base;
     int64_t *offsets;
     int32_t *rows;
     double *values;
@@ -60,19 +61,12 @@ CORRIE_SHARED int64_t corrie_place_value(const corrie_forest *forest, const corr
     return front->panel + corrie_packed_column(front->stride, forest->packing, entry.column) + entry.row;
 }
 
-CORRIE_SHARED double corrie_load_real(const void *data, corrie_precision precision, int64_t index) {
-    return precision == CORRIE_SINGLE ? ((const float *)data)[index] : ((const double *)data)[index];
-}
-
 CORRIE_SHARED void corrie_scatter_value(const corrie_forest *forest, const corrie_scatter *scatter, int64_t k) {
     const int64_t place = scatter->places[k];
     if (place < scatter->begin || place >= scatter->end)
         return;
-    const double value = corrie_load_real(scatter->values, forest->vector_precision, k);
-    if (forest->precision == CORRIE_SINGLE)
-        ((float *)forest->store)[place] = (float)value;
-    else
-        ((double *)forest->store)[place] = value;
+    const double value = corrie_real_at(scatter->values, k, forest->vector_precision == CORRIE_SINGLE);
+    corrie_set_real(forest->store, place, value, forest->precision == CORRIE_SINGLE);
 }
 
 /* Counts or lists the entries of a column of L that are not zero, which leaves out those that amalgamation added. */
@@ -83,11 +77,11 @@ CORRIE_SHARED void corrie_list_column(const corrie_forest *forest, const corrie_
         front += front[count / 2].first <= column ? count / 2 : 0;
     const int32_t j = column - front->first;
     const int64_t start = front->panel + corrie_packed_column(front->stride, forest->packing, j);
-    int64_t next = columns->rows ? columns->offsets[column] : 0;
+    int64_t next = columns->rows ? columns->offsets[column] - columns->base : 0;
     for (int32_t i = j; i < front->order; i++) {
-        const double value = corrie_load_real(forest->store, forest->precision, start + i);
+        const double value = corrie_real_at(forest->store, start + i, forest->precision == CORRIE_SINGLE);
         if (value != 0 && columns->rows) {
-            columns->rows[next] = i < front->width ? front->first + i : forest->rows[front->rows + (i - front->width)];
+            columns->rows[next] = columns->base + corrie_front_row(forest, front, i);
             columns->values[next] = value;
         }
         next += value != 0;

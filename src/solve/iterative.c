@@ -23,7 +23,7 @@ typedef struct iterative {
     double rhs_start;
 } iterative;
 
-static const char *option_for_cholesky(const corrie_solver_options *options) {
+const char *corrie_option_for_cholesky(const corrie_solver_options *options) {
     if (options->ordering != CORRIE_ORDERING_AUTO)
         return "ordering";
     if (options->permutation)
@@ -70,7 +70,7 @@ static corrie_status choose_preconditioner(iterative *method) {
 
 static corrie_status create(const corrie_linear_system *system, void **state) {
     *state = NULL;
-    const char *refused = option_for_cholesky(&system->options);
+    const char *refused = corrie_option_for_cholesky(&system->options);
     if (refused)
         return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "`%s` is for cholesky, not for cg", refused);
     corrie_arena arena = {.context = system->context};

@@ -42,9 +42,29 @@ typedef struct corrie_linear_method {
 
     /* Accepts NULL. */
     void (*destroy)(void *state);
+
+    /* The Cholesky factor of the last refresh, or NULL. A method that never has one leaves this out. */
+    struct corrie_cholesky *(*cholesky)(void *state);
 } corrie_linear_method;
 
-extern const corrie_linear_method corrie_method_cg;
+extern const corrie_linear_method corrie_method_auto, corrie_method_cg, corrie_method_cholesky;
+
+/* The name of a set option that only this method honours, or NULL. */
+const char *corrie_option_for_cg(const corrie_solver_options *options);
+const char *corrie_option_for_cholesky(const corrie_solver_options *options);
+
+/* Before a solve is started again. Accepts NULL. */
+static inline void corrie_forget_residuals(corrie_solver_report *report) {
+    if (report) {
+        report->iterations = 0;
+        report->residual_norm = report->relative_residual = 0;
+    }
+}
+
+const corrie_matrix_facts *corrie_solver_facts(const corrie_solver *solver);
+
+/* The factor of the matrix's present values, or CORRIE_UNSUPPORTED if the method has none. */
+corrie_status corrie_solver_cholesky(corrie_solver *solver, struct corrie_cholesky **cholesky);
 
 /* The table of a method. The automatic choice is a method too, which wraps the others. */
 const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method);

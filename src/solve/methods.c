@@ -2,5 +2,8 @@
 #include "solve/method.h"
 
 const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method) {
-    return method == CORRIE_SOLVE_CHOLESKY ? NULL : &corrie_method_cg;
+    static const corrie_linear_method *const methods[] = {[CORRIE_SOLVE_AUTO] = &corrie_method_auto,
+                                                          [CORRIE_SOLVE_CG] = &corrie_method_cg,
+                                                          [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky};
+    return methods[method];
 }

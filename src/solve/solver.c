@@ -46,8 +46,6 @@ static corrie_status set_up(corrie_solver *solver, const corrie_solver_options *
         system->matrix = solver->mirrored;
     }
     solver->method = corrie_linear_method_of(system->options.method);
-    if (!solver->method)
-        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "this build lacks the method");
     CORRIE_TRY(solver->method->create(system, &solver->state));
     system->options.permutation = NULL;
     solver->analysis_seconds = corrie_seconds() - start;
@@ -152,4 +150,17 @@ corrie_status corrie_solver_solve(corrie_solver *solver, const corrie_array *b, 
 void corrie_solver_describe(const corrie_solver *solver, corrie_solver_report *report) {
     if (solver)
         corrie_report_write(report, &solver->report, sizeof solver->report);
+}
+
+const corrie_matrix_facts *corrie_solver_facts(const corrie_solver *solver) {
+    return corrie_matrix_facts_of(solver->given);
+}
+
+corrie_status corrie_solver_cholesky(corrie_solver *solver, struct corrie_cholesky **cholesky) {
+    if (solver->fresh_version != corrie_solver_facts(solver)->version)
+        CORRIE_TRY(refresh(solver));
+    *cholesky = solver->method->cholesky ? solver->method->cholesky(solver->state) : NULL;
+    if (!*cholesky)
+        return CORRIE_FAIL(solver->system.context, CORRIE_UNSUPPORTED, "the solver holds no Cholesky factor");
+    return CORRIE_OK;
 }
