@@ -49,13 +49,18 @@ static corrie_piece set_dense_aside(corrie_elimination *elimination) {
     const int32_t n = graph->vertices;
     const double mean = (double)graph->offsets[n] / fmax(n, 1);
     const int32_t limit = (int32_t)fmax(32, fmin(0.75 * n, fmax(10 * sqrt(n), 5 * mean)));
-    corrie_piece piece = {graph, elimination->order, elimination->parent, 0, 0, 0};
-    for (int32_t v = 0, last = n; v < n; v++) {
-        const int32_t place = corrie_graph_degree(graph, v) > limit ? --last : piece.end++;
-        piece.order[place] = v;
-        piece.position[v] = place;
+    corrie_piece piece = {graph, elimination->order, elimination->parent, 0, n, n};
+    int32_t dense = 0;
+#pragma omp parallel for num_threads(corrie_graph_team(elimination->arena.context, n)) reduction(+ : dense)
+    for (int32_t v = 0; v < n; v++) {
+        piece.order[v] = piece.position[v] = v;
+        dense += corrie_graph_degree(graph, v) > limit;
     }
-    piece.horizon = piece.end;
+    piece.horizon = piece.end = n - dense;
+    for (int32_t v = 0, next = 0, next_dense = piece.end; dense > 0 && v < n; v++) {
+        piece.position[v] = corrie_graph_degree(graph, v) > limit ? next_dense++ : next++;
+        piece.order[piece.position[v]] = v;
+    }
     return piece;
 }
 

@@ -11,7 +11,7 @@ enum {
      * tenth their size. */
     TRIALS = 4,
     TRIAL_SHRINKAGE = 10,
-    SMALLEST_FOR_TRIALS = 4000
+    SMALLEST_FOR_TRIALS = 100000
 };
 
 typedef struct search {

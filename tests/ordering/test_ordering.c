@@ -202,7 +202,7 @@ static void check_any_threads(const corrie_context *like, test_graph *graph) {
 
 static void the_order_is_the_same_on_any_threads(void **state) {
     uint64_t seed = 7;
-    test_graph graph = triangulated_grid(150, &seed);
+    test_graph graph = triangulated_grid(test_is_quick() ? 150 : 320, &seed);
     check_any_threads(*state, &graph);
 
     graph = triangulated_grid(130, &seed);
