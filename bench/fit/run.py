@@ -58,7 +58,7 @@ def choose_problems(catalogue: dict[str, Figures], names: Iterable[str], folder:
     problems = []
     for name in names:
         recorded = catalogue[name]
-        source = recorded.get("file", recorded.get("tile_of", ""))
+        source = recorded.get("file") or recorded.get("tile_of") or ""
         if source and not (DATA / source).exists():
             print(f"{name} is left out: {DATA / source} is absent (see CORRIE_TEST_DATA)", file=sys.stderr)
         else:
