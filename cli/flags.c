@@ -151,6 +151,17 @@ bool flags_given(const flags *set, const char *name) {
     return flags_text(set, name, 0) != NULL;
 }
 
+void flags_rename_options(const flags *set, char *message) {
+    for (const flag *f = set->known; f < set->known + set->known_count; f++) {
+        char quoted[MAX_FLAG_NAME + 2], dashed[MAX_FLAG_NAME + 2];
+        const int length = snprintf(quoted, sizeof quoted, "`%s`", f->option ? f->option->name : f->name);
+        if (snprintf(dashed, sizeof dashed, "--%s", f->name) != length)
+            continue;
+        for (char *at = strstr(message, quoted); at; at = strstr(at, quoted))
+            memcpy(at, dashed, (size_t)length);
+    }
+}
+
 /* ---- Help ---- */
 
 static int print_choices(const char *const *choices, FILE *out) {

@@ -49,6 +49,9 @@ void flags_free(flags *set);
 const char *flags_text(const flags *set, const char *name, int index);
 bool flags_given(const flags *set, const char *name);
 
+/* Where the library's message names an option as `its_field`, puts the flag, --its-field, which is as long. */
+void flags_rename_options(const flags *set, char *message);
+
 /* Shows the options' present values as the defaults. */
 void flags_print_help(const flags *set, FILE *out);
 

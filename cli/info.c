@@ -105,9 +105,13 @@ static corrie_status describe_text(job *j, const corrie_file *file) {
 
 static corrie_status describe(job *j, const corrie_file *file) {
     TRY(job_check_text_flags(j));
-    if (corrie_file_get_format(file) == CORRIE_FORMAT_DELIMITED)
+    const corrie_file_format format = corrie_file_get_format(file);
+    if (format == CORRIE_FORMAT_G2O || format == CORRIE_FORMAT_TORO)
+        return job_fail(j, CORRIE_UNSUPPORTED, "%s: this is a %s pose graph, for which there is no reader",
+                        flags_text(&j->flags, NULL, 0), corrie_file_format_name(format));
+    if (format == CORRIE_FORMAT_DELIMITED)
         return describe_text(j, file);
-    if (corrie_file_get_format(file) != CORRIE_FORMAT_BAL)
+    if (format != CORRIE_FORMAT_BAL)
         return describe_matrix_file(j, file);
     bundle_problem b = {0};
     const corrie_status status = describe_bundle(j, file, &b);

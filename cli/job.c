@@ -43,7 +43,9 @@ corrie_status check_host(job *j, corrie_status status) {
 }
 
 corrie_status check_device(job *j, corrie_status status) {
-    return check(j, j->device, status);
+    if (check(j, j->device, status) != CORRIE_OK)
+        flags_rename_options(&j->flags, j->message);
+    return status;
 }
 
 bool has_answer(corrie_status status) {

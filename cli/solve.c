@@ -27,6 +27,7 @@ typedef struct linear_system {
     corrie_matrix *matrix;
     corrie_solver *solver;
     corrie_array x;
+    bool is_ready; /* whether the factor or preconditioner could be made */
 } linear_system;
 
 typedef struct progress {
@@ -216,8 +217,8 @@ static corrie_status solve(job *j, linear_system *s, progress *p) {
 
     corrie_solver_report result = {.size = sizeof result};
     corrie_solver_describe(s->solver, &result);
-    const bool is_ready = status == CORRIE_OK;
-    if (is_ready) {
+    s->is_ready = status == CORRIE_OK;
+    if (s->is_ready) {
         interrupt_hold();
         status = check_device(j, corrie_solver_solve(s->solver, &s->b.values, &s->x, &result));
         j->seconds.solve = clock_seconds() - created;
@@ -228,7 +229,7 @@ static corrie_status solve(job *j, linear_system *s, progress *p) {
         return status;
     report_method(&j->report, &result);
     report_integer(&j->report, "iterations", result.iterations);
-    if (is_ready) {
+    if (s->is_ready) {
         report_real(&j->report, "residual_norm", result.residual_norm);
         report_real(&j->report, "relative_residual", result.relative_residual);
     }
@@ -255,7 +256,7 @@ static corrie_status read_solve_and_write(job *j, linear_system *s, progress *p)
     const corrie_status status = solve(j, s, p);
     if (status >= CORRIE_INVALID_ARGUMENT)
         return status;
-    const corrie_status written = has_answer(status) ? write_solution(j, s) : CORRIE_OK;
+    const corrie_status written = s->is_ready && has_answer(status) ? write_solution(j, s) : CORRIE_OK;
     job_report_usage(j);
     return written == CORRIE_OK ? status : written;
 }

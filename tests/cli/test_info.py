@@ -50,6 +50,11 @@ def test_a_problem_gives_its_sizes_and_cost(scene, device):
     assert report["initial_cost"] == pytest.approx(Bundle.read(scene).cost(), rel=1e-12)
 
 
+def test_a_pose_graph_is_refused_by_name():
+    Path("poses").write_text("VERTEX_SE2 0 0 0 0\nVERTEX_SE2 1 1 0 0\n")
+    assert "g2o" in refusal("info", "poses")
+
+
 def test_a_table_gives_its_columns():
     Path("table.csv").write_text('"Time ""t"" (s)",\u00b5\\m,site\n1,2.5,north\n2,3.5,south\n', encoding="utf-8")
     report = corrie("info", "table.csv")

@@ -121,7 +121,7 @@ def test_options_reach_the_solver(a, a_file, device, flags, expected, tolerance)
     [
         (["--method=cholesky", "--preconditioner=jacobi"], "preconditioner"),
         (["--method=cg", "--ordering=natural"], "ordering"),
-        (["--method=cg", "--single-factor"], "single"),
+        (["--method=cg", "--single-factor"], "--single-factor is for cholesky"),
         (["--preconditioner=jacobi", "--block-size=3"], "block"),
         (["--preconditioner=callback"], "precondition"),
         (["--ordering=given"], "permutation"),
