@@ -13,12 +13,11 @@ C_FILES = $(shell find bench cli examples include src tests -type f \
 TEST_ENV := CORRIE_CACHE_DIR="$(CURDIR)/build/cache"
 CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 900
 
-ifneq ($(shell command -v ninja),)
-export CMAKE_GENERATOR ?= Ninja
-endif
+# The emulator runs on x86-64 only.
+SANITIZED_CUDA := $(if $(filter x86_64,$(shell uname -m)),EMULATED,OFF)
 
 # $(call configure,FOLDER,FLAGS) and $(call compile,FOLDER,FLAGS)
-configure = cmake -S . -B $(1) -DCORRIE_WERROR=$(WERROR) $(CMAKE_FLAGS) $(2)
+configure = $(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake -S . -B $(1) -DCORRIE_WERROR=$(WERROR) $(CMAKE_FLAGS) $(2)
 compile = cmake --build $(1) --parallel $(JOBS) $(2)
 
 .NOTPARALLEL:
@@ -60,7 +59,7 @@ test-native: setup-test
 # The emulator runs the kernels on the CPU, so this one build puts both back ends under the sanitizers. The tool's
 # tests take the GPU's threads in the other order, which shows up most missing barriers.
 test-sanitized: setup-test
-	$(call configure,build-sanitized,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=EMULATED -DCORRIE_SANITIZE=ON)
+	$(call configure,build-sanitized,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=$(SANITIZED_CUDA) -DCORRIE_SANITIZE=ON)
 	$(call compile,build-sanitized)
 	$(TEST_ENV) OMP_WAIT_POLICY=passive CORRIE_TEST_QUICK=1 $(CTEST) --test-dir build-sanitized
 	CORRIE_TOOL=build-sanitized/corrie CORRIE_TEST_QUICK=1 CORRIE_EMULATOR_REVERSE=1 $(VENV)/pytest -q tests/cli

@@ -7,12 +7,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 job=${1:-}
-packages=(build-essential cmake ninja-build libopenblas-dev libsuitesparse-dev zlib1g-dev libbz2-dev)
+packages=(build-essential cmake ninja-build libopenblas-dev zlib1g-dev libbz2-dev)
 case $job in
 build) ;;
 test) packages+=(python3-venv libcmocka-dev) ;;
 lint) packages+=(python3-venv libcmocka-dev clang-format clang-tidy libomp-dev) ;;
-bench) packages+=(python3-venv libcmocka-dev libceres-dev libmetis-dev) ;;
+bench) packages+=(python3-venv libcmocka-dev libceres-dev libmetis-dev libsuitesparse-dev) ;;
 *)
     echo "usage: $0 build|test|lint|bench" >&2
     exit 2
