@@ -5,7 +5,9 @@
 #include "corrie/problem.h"
 
 typedef enum corrie_fit_method {
-    CORRIE_FIT_LM = 0 /* Levenberg-Marquardt */
+    CORRIE_FIT_LM = 0,           /* Levenberg-Marquardt */
+    CORRIE_FIT_GAUSS_NEWTON = 1, /* with a line search; a singular system ends it */
+    CORRIE_FIT_DOGLEG = 2
 } corrie_fit_method;
 
 /* How a step's linear system is solved, after a table has been eliminated if one can be. */
@@ -13,7 +15,8 @@ typedef enum corrie_linear_solver {
     CORRIE_LINEAR_AUTO = 0,
     CORRIE_LINEAR_DENSE_CHOLESKY = 1,
     CORRIE_LINEAR_PCG = 2, /* conjugate gradients with a block-Jacobi preconditioner; the matrix is never formed */
-    CORRIE_LINEAR_SPARSE_CHOLESKY = 3
+    CORRIE_LINEAR_SPARSE_CHOLESKY = 3,
+    CORRIE_LINEAR_DENSE_QR = 4 /* for few unknowns: it does not square the condition number */
 } corrie_linear_solver;
 
 /* One trial step; iteration 0 is the start. Only the library makes these, and they may grow. */
@@ -36,7 +39,12 @@ typedef struct corrie_fit_options {
     double tolerance;       /* on the relative fall in cost; CORRIE_AUTO chooses by size and precision */
     int64_t max_linear_iterations;
     int32_t eliminate; /* whether to take the Schur complement of a table, where one allows it */
-    int32_t reserved;  /* 0 */
+
+    /* Seek a root: only a small residual is converged, and any other minimum is CORRIE_NOT_A_ROOT. Small is a norm of
+     * at most `residual_tolerance`. CORRIE_AUTO allows 1e-10 (in single precision 1e-5) times the smaller of 1 and the
+     * first norm, or else the residuals' rounding error. */
+    int32_t equations;
+    double residual_tolerance;
 
     /* Called on the calling thread at the start and after each trial step. Return non-zero to cancel. It may read the
      * problem's variables, but not change the problem. */
@@ -59,6 +67,7 @@ typedef struct corrie_fit_report {
     int64_t linear_iterations;
     double initial_cost, final_cost;
     double compile_seconds, setup_seconds, solve_seconds;
+    int64_t cost_evaluations, jacobian_evaluations; /* the second kind gives the cost too */
 } corrie_fit_report;
 
 /* Moves the problem's variables to a minimum of its cost. CORRIE_OK means converged. Whatever the status, the variables

@@ -21,6 +21,8 @@ const char *corrie_status_name(corrie_status status) {
         return "not_positive_definite";
     case CORRIE_CANCELLED:
         return "cancelled";
+    case CORRIE_NOT_A_ROOT:
+        return "not_a_root";
     case CORRIE_INVALID_ARGUMENT:
         return "invalid_argument";
     case CORRIE_INVALID_DATA:

@@ -163,8 +163,6 @@ static void finish_report(fit *run, corrie_status status) {
 static corrie_status read_options(corrie_context *context, const corrie_fit_options *given,
                                   corrie_fit_options *options) {
     CORRIE_TRY(corrie_options_read(context, corrie_fit_option_table(), given, options));
-    if (options->reserved != 0)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_fit_options.reserved must be 0");
     const bool may_iterate =
         options->linear_solver == CORRIE_LINEAR_AUTO || options->linear_solver == CORRIE_LINEAR_PCG;
     if (options->max_linear_iterations != CORRIE_AUTO && !may_iterate)

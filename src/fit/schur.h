@@ -18,12 +18,6 @@
 
 CORRIE_BEGIN_C
 
-/* An active variable table's place among the unknowns. Each of its rows is a "node" of the reduced system. */
-typedef struct corrie_unknown_table {
-    int variable, size;
-    int32_t rows, first_unknown, first_node;
-} corrie_unknown_table;
-
 typedef struct corrie_kept_slot {
     const corrie_table_layout *table;
     const corrie_slot_layout *layout;

@@ -61,8 +61,8 @@ CORRIE_VECTORISED static double TYPED(evaluate_batch)(const batch_job *job, corr
     int input = 0;
     for (int s = 0; s < job->table->slot_count; input += job->table->slots[s++].size)
         TYPED(gather)
-        (TYPED(lanes_of)(job, input), arguments->slots[s].values, job->table->slots[s].size, arguments->slots[s].index,
-         first, count);
+    (TYPED(lanes_of)(job, input), arguments->slots[s].values, job->table->slots[s].size, arguments->slots[s].index,
+     first, count);
     TYPED(gather)
     (TYPED(lanes_of)(job, input), arguments->data, job->residual->data_size, arguments->given_row, first, count);
     corrie_program_run(job->program, precision, job->registers);

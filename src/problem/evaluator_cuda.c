@@ -5,9 +5,7 @@
 extern const char corrie_blocks_source[], corrie_evaluation_source[], corrie_evaluate_kernel_source[];
 
 enum {
-    LARGEST_UNROLLED_BLOCK = 160,
-    TILE_POSITIONS = 32,
-    PIECE_BYTES = 16
+    LARGEST_UNROLLED_BLOCK = 160
 };
 
 void corrie_begin_block_source(corrie_text *source, corrie_precision precision, int largest_block) {
@@ -61,8 +59,8 @@ static corrie_status prepare(corrie_evaluator *evaluator) {
 }
 
 static void *new_jacobian(corrie_arena *arena, corrie_precision precision, int64_t rows, int block_size) {
-    const int64_t block_bytes = corrie_round_up(block_size * (int64_t)corrie_real_size(precision), PIECE_BYTES);
-    return corrie_backend_alloc(arena, corrie_round_up(rows, TILE_POSITIONS), (size_t)block_bytes);
+    const int64_t block_bytes = corrie_round_up(block_size * (int64_t)corrie_real_size(precision), CORRIE_PIECE_BYTES);
+    return corrie_backend_alloc(arena, corrie_round_up(rows, CORRIE_TILE_POSITIONS), (size_t)block_bytes);
 }
 
 static void evaluate(corrie_evaluator *evaluator, int table, bool with_jacobian, const corrie_evaluation *arguments,

@@ -17,7 +17,7 @@ static void describe_tables(const corrie_problem *problem, corrie_layout *layout
             const int v = residual->slot_variable[s];
             const corrie_variable_table *variables = &problem->variables[v];
             table->slots[s] = (corrie_slot_layout){.variable = v,
-                                                   .size = variables->size,
+                                                   .size = variables->tangent_size,
                                                    .active = !variables->all_fixed,
                                                    .index = problem->residuals[t].indices[s]};
             layout->is_active[v] = table->slots[s].active;
@@ -40,8 +40,8 @@ static void choose_leading(const corrie_problem *problem, corrie_layout *layout)
     int64_t most = 0;
     for (int v = 0; v < problem->model->variable_count; v++) {
         const corrie_variable_table *variables = &problem->variables[v];
-        const int64_t unknowns = (int64_t)variables->rows * variables->size;
-        if (layout->is_active[v] && unknowns > most && variables->size <= CORRIE_MAX_LEADING_SIZE &&
+        const int64_t unknowns = (int64_t)variables->rows * variables->tangent_size;
+        if (layout->is_active[v] && unknowns > most && variables->tangent_size <= CORRIE_MAX_LEADING_SIZE &&
             !is_named_twice(layout, v)) {
             most = unknowns;
             layout->leading = v;
@@ -162,6 +162,7 @@ corrie_status corrie_layout_build(corrie_arena *arena, const corrie_problem *pro
     CORRIE_TRY(arena->status);
     describe_tables(problem, layout);
     choose_leading(problem, layout);
+    corrie_unknowns_number(problem, layout->is_active, layout->leading, &layout->unknowns);
     corrie_arena scratch = {.context = problem->context};
     corrie_status status = CORRIE_OK;
     for (int t = 0; t < layout->table_count && status == CORRIE_OK; t++)

@@ -8,8 +8,8 @@
 #define CORRIE_PROBLEM_LAYOUT_H
 
 #include "problem/indexing.h"
-#include "problem/problem.h"
 #include "problem/segments.h"
+#include "problem/unknowns.h"
 
 CORRIE_BEGIN_C
 
@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct corrie_slot_layout {
-    int variable, size;
+    int variable, size;       /* the latter is the tangent's */
     bool active;              /* false if its variable table is wholly fixed; then only `index` is set */
     const int32_t *index;     /* the variable of each row */
     int32_t *position;        /* of each row in this slot's order; NULL if that is the row itself */
@@ -41,12 +41,28 @@ typedef struct corrie_table_layout {
 typedef struct corrie_layout {
     int leading;                       /* a variable table, or -1 */
     bool is_active[CORRIE_MAX_TABLES]; /* of each variable table: it has something free, and a residual names it */
+    corrie_unknowns unknowns;          /* the leading table's come last */
     int table_count;
     corrie_table_layout *tables; /* the residual tables that have rows */
 } corrie_layout;
 
 /* Refuses a row number that is out of range. Waits. */
 corrie_status corrie_layout_build(corrie_arena *arena, const corrie_problem *problem, corrie_layout *layout);
+
+enum {
+    CORRIE_TILE_POSITIONS = 32, /* see blocks.jit.cuh */
+    CORRIE_PIECE_BYTES = 16
+};
+
+/* Where element e of the block at `position` lies among a slot's reals. On the CPU, blocks lie one after another. */
+CORRIE_SHARED int64_t corrie_jacobian_place(bool on_gpu, corrie_precision precision, int block_size, int64_t position,
+                                            int e) {
+    if (!on_gpu)
+        return position * block_size + e;
+    const int piece = precision == CORRIE_DOUBLE ? CORRIE_PIECE_BYTES / 8 : CORRIE_PIECE_BYTES / 4;
+    const int64_t line = position / CORRIE_TILE_POSITIONS * ((block_size + piece - 1) / piece) + e / piece;
+    return (line * CORRIE_TILE_POSITIONS + position % CORRIE_TILE_POSITIONS) * piece + e % piece;
+}
 
 CORRIE_END_C
 

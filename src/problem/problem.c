@@ -36,7 +36,7 @@ corrie_status corrie_problem_create(corrie_context *context, const corrie_model 
     CORRIE_TRY(arena.status);
     *made = (corrie_problem){.arena = arena, .context = context, .model = model, .precision = precision};
     for (int v = 0; v < model->variable_count; v++)
-        made->variables[v].size = model->variables[v].size;
+        made->variables[v].size = made->variables[v].tangent_size = model->variables[v].size;
     *problem = made;
     return CORRIE_OK;
 }
@@ -123,7 +123,8 @@ static corrie_status set_variables(table_change *change) {
         corrie_problem_forget_analysis(problem);
         corrie_free(&problem->arena, table->trial);
         corrie_free(&problem->arena, table->fixed);
-        *table = (corrie_variable_table){.rows = (int32_t)rows, .size = table->size, .trial = trial};
+        *table = (corrie_variable_table){
+            .rows = (int32_t)rows, .size = table->size, .tangent_size = table->tangent_size, .trial = trial};
     }
     table->values = values.data;
     corrie_arena_adopt(&problem->arena, &change->scratch);

@@ -4,6 +4,7 @@
 
 #include "corrie/problem.h"
 #include "model/model.h"
+#include "problem/weighting.jit.cuh"
 
 CORRIE_BEGIN_C
 
@@ -13,11 +14,12 @@ enum {
 
 typedef struct corrie_variable_table {
     int32_t rows;
-    int size;
-    void *values;   /* rows x size reals */
-    void *trial;    /* as many again, for a solver's trial step; accepting it swaps the two */
-    uint8_t *fixed; /* rows x size, or NULL if nothing is */
+    int size, tangent_size; /* the components of a variable, and its unknowns */
+    void *values;           /* rows x size reals */
+    void *trial;            /* as many again, for a solver's trial step; accepting it swaps the two */
+    uint8_t *fixed;         /* rows x tangent_size, or NULL if nothing is */
     bool all_fixed;
+    void *lower, *upper; /* rows x size reals each, or both NULL */
 } corrie_variable_table;
 
 typedef struct corrie_residual_table {
@@ -25,6 +27,7 @@ typedef struct corrie_residual_table {
     int index_base;
     int32_t *indices[CORRIE_MAX_SLOTS]; /* for each slot, the variable of each row, from 0 */
     void *data;                         /* rows x data_size reals */
+    corrie_weighting weighting;
 } corrie_residual_table;
 
 struct corrie_problem {
@@ -34,6 +37,10 @@ struct corrie_problem {
     corrie_precision precision;
     corrie_variable_table variables[CORRIE_MAX_TABLES];
     corrie_residual_table residuals[CORRIE_MAX_TABLES];
+
+    /* Or NULL. Such a problem's model has the variable table "x" and the residual table "f", both of size 1 and with
+     * their rows set; the latter has no indices, and its formula is never used. It has no evaluator. */
+    struct corrie_callbacks *callbacks;
 
     /* Made on first use, and dropped when the structure changes. */
     struct corrie_evaluator *evaluator;
