@@ -17,8 +17,8 @@ static corrie_status add_variable(corrie_source *source, const corrie_declaratio
     if (corrie_shape_size(shape) > CORRIE_MAX_VARIABLE_SIZE)
         return LIMIT_ERROR(source, d->type.name.at, "a variable may have at most %d components; use more rows instead",
                            CORRIE_MAX_VARIABLE_SIZE);
-    model->variables[model->variable_count++] =
-        (corrie_model_variable){.name = copy_name(model, d->name), .size = corrie_shape_size(shape)};
+    model->variables[model->variable_count++] = (corrie_model_variable){
+        .name = copy_name(model, d->name), .size = corrie_shape_size(shape), .tangent_size = corrie_shape_size(shape)};
     return model->arena.status;
 }
 
