@@ -21,8 +21,10 @@
 #define CORRIE_CORRIE_H
 
 #include "corrie/array.h"
+#include "corrie/callbacks.h"
 #include "corrie/cholesky.h"
 #include "corrie/context.h"
+#include "corrie/covariance.h"
 #include "corrie/files.h"
 #include "corrie/fit.h"
 #include "corrie/generate.h"

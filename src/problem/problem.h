@@ -40,7 +40,7 @@ struct corrie_problem {
 
     /* Or NULL. Such a problem's model has the variable table "x" and the residual table "f", both of size 1 and with
      * their rows set; the latter has no indices, and its formula is never used. It has no evaluator. */
-    struct corrie_callbacks *callbacks;
+    struct corrie_callback_state *callbacks;
 
     /* Made on first use, and dropped when the structure changes. */
     struct corrie_evaluator *evaluator;
