@@ -191,7 +191,7 @@ static void number_columns(const grouping *g, const corrie_symbolic *symbolic, i
             column_of[v] = column;
             vertex_at[column] = v;
             for (int32_t k = 0; k < e->graph.weights[v]; k++, column++) {
-                const int32_t original = e->members ? e->members[e->member_offsets[v] + k] : v;
+                const int32_t original = corrie_elimination_column(e, v, k);
                 symbolic->permutation[column] = original;
                 symbolic->position[original] = column;
                 symbolic->supernode_of[column] = g->runs[r].supernode;

@@ -144,7 +144,7 @@ static corrie_status analyse(const corrie_elimination *elimination, const corrie
                                .graph = &elimination->graph,
                                .column_of = column_of,
                                .vertex_at = vertex_at,
-                               .has_blocks = elimination->members != NULL};
+                               .has_blocks = elimination->columns > elimination->graph.vertices};
     return find_rows(symbolic, &finder, work);
 }
 

@@ -34,10 +34,21 @@ static inline int32_t corrie_spread(uint32_t k, int32_t count) {
 /* Vertex v is node v, and its neighbours rise. */
 corrie_status corrie_graph_from_pattern(corrie_arena *arena, const corrie_pattern *pattern, corrie_graph *graph);
 
+enum {
+    CORRIE_UNREACHED = -1
+};
+
+/* Breadth first through the vertices whose distance is CORRIE_UNREACHED, which `root` must be. Other components follow,
+ * each from its first vertex, at distances that go on rising. `queue` ends as the vertices reached, in order. */
+void corrie_graph_search(const corrie_graph *graph, int32_t root, int32_t *distance, int32_t *queue);
+
 /* Fills the graph and the members of `elimination`. With `merge_twins`, adjacent nodes whose other neighbours are the
  * same become one vertex, if there are enough of them to repay it. */
 corrie_status corrie_elimination_set_graph(corrie_elimination *elimination, const corrie_pattern *pattern,
                                            bool merge_twins);
+
+/* Renumbers the vertices of a large graph so that neighbours are close, unless they are already. */
+corrie_status corrie_elimination_localise(corrie_elimination *elimination);
 
 /* Given the graph and `order`, renumbers the steps in postorder and fills `parent`, `below` and the predictions. */
 corrie_status corrie_elimination_set_tree(corrie_elimination *elimination);

@@ -1,8 +1,7 @@
 #include "ordering/level_sets.h"
 
 enum {
-    SAMPLES = 256,
-    UNREACHED = -1
+    SAMPLES = 256
 };
 
 static int32_t sample(const corrie_piece *piece, uint32_t k) {
@@ -42,40 +41,14 @@ corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *are
     return arena->status;
 }
 
-/* Breadth first, from a root at distance `first`. Returns the first distance that is not used. */
-static int32_t search(const corrie_graph *graph, int32_t root, int32_t first, int32_t *distance, int32_t *queue) {
-    const int64_t *offsets = graph->offsets;
-    const int32_t *neighbours = graph->neighbours;
-    int32_t end = 1;
-    queue[0] = root;
-    distance[root] = first;
-    for (int32_t k = 0; k < end; k++) {
-        if (k + 16 < end) {
-            __builtin_prefetch(&offsets[queue[k + 16]]);
-            __builtin_prefetch(&neighbours[offsets[queue[k + 8]]]);
-        }
-        const int32_t v = queue[k], next = distance[v] + 1;
-        for (int64_t e = offsets[v], last = offsets[v + 1]; e < last; e++) {
-            if (distance[neighbours[e]] == UNREACHED) {
-                distance[neighbours[e]] = next;
-                queue[end++] = neighbours[e];
-            }
-        }
-    }
-    return distance[queue[end - 1]] + 1;
-}
-
-/* Other components follow, each measured from its first vertex. Dense vertices are never entered. */
+/* Dense vertices are never entered. */
 void corrie_distances_measure(const corrie_piece *whole, const corrie_distances *distances, int k) {
     const int32_t n = whole->graph->vertices;
-    int32_t *distance = distances->from[k], *queue = distance + n;
-    memset(distance, UNREACHED, (size_t)n * sizeof *distance);
+    int32_t *distance = distances->from[k];
+    memset(distance, CORRIE_UNREACHED, (size_t)n * sizeof *distance);
     for (int32_t dense = whole->end; dense < n; dense++)
         distance[whole->order[dense]] = 0;
-    int32_t next = search(whole->graph, distances->landmarks[k], 0, distance, queue);
-    for (int32_t v = 0; v < n; v++)
-        if (distance[v] == UNREACHED)
-            next = search(whole->graph, v, next, distance, queue);
+    corrie_graph_search(whole->graph, distances->landmarks[k], distance, distance + n);
 }
 
 /* From opposite corners the distances add up to a constant. */

@@ -55,7 +55,7 @@ static corrie_status write_permutation(const corrie_elimination *elimination, co
     for (int32_t step = 0; step < elimination->graph.vertices; step++) {
         const int32_t v = elimination->order[step];
         for (int32_t k = 0; k < elimination->graph.weights[v]; k++)
-            *out++ = base + (elimination->members ? elimination->members[elimination->member_offsets[v] + k] : v);
+            *out++ = base + corrie_elimination_column(elimination, v, k);
     }
     CORRIE_TRY(corrie_array_copy(elimination->arena.context, permutation, rows));
     return corrie_wait(elimination->arena.context);

@@ -137,6 +137,8 @@ corrie_status corrie_elimination_find(corrie_context *context, const corrie_patt
     const bool is_fixed = ordering == CORRIE_ORDERING_GIVEN || ordering == CORRIE_ORDERING_NATURAL;
     CORRIE_TRY(count_columns(context, pattern, &elimination->columns));
     CORRIE_TRY(corrie_elimination_set_graph(elimination, pattern, !is_fixed));
+    if (!is_fixed)
+        CORRIE_TRY(corrie_elimination_localise(elimination));
     CORRIE_TRY(allocate_steps(elimination));
 
     const bool is_small = elimination->graph.vertices <= CORRIE_SMALLEST_LEAF;

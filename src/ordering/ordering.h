@@ -26,8 +26,8 @@ typedef struct corrie_graph {
     int32_t *weights; /* the number of matrix columns that each vertex stands for */
 } corrie_graph;
 
-/* An order of elimination and its tree. Nodes with the same neighbours may have been merged into one vertex. A "step"
- * eliminates one vertex, and steps are numbered in a postorder of the tree. */
+/* An order of elimination and its tree. Nodes with the same neighbours may have been merged into one vertex, and
+ * vertices renumbered. A "step" eliminates one vertex, and steps are numbered in a postorder of the tree. */
 typedef struct corrie_elimination {
     corrie_arena arena;
     corrie_ordering_method ordering; /* the one taken: never AUTO */
@@ -44,6 +44,11 @@ typedef struct corrie_elimination {
     int32_t *parent; /* the parent of each step, or -1 */
     int32_t *below;  /* the rows of L under each step's diagonal block */
 } corrie_elimination;
+
+/* Column k of vertex v, in the matrix's numbering. */
+static inline int32_t corrie_elimination_column(const corrie_elimination *elimination, int32_t v, int32_t k) {
+    return elimination->members ? elimination->members[elimination->member_offsets[v] + k] : v;
+}
 
 /* The entries of `width` dense columns of L that have `below` rows under their diagonal block. */
 static inline int64_t corrie_trapezoid_entries(int64_t width, int64_t below) {

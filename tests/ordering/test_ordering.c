@@ -128,6 +128,30 @@ static void a_cube_is_cut_better_than_along_its_axes(void **state) {
     test_graph_free(&graph);
 }
 
+/* It is large enough to be renumbered inside. Its order, given back as columns, must leave the same factor. */
+static void a_scattered_graph_keeps_its_own_numbers(void **state) {
+    const int32_t reach = 16;
+    uint64_t seed = 9;
+    test_graph graph = {.nodes = 34000};
+    for (int32_t k = 0; k < (graph.nodes - reach) * reach; k++)
+        test_graph_join(&graph, k / reach, k / reach + 1 + k % reach);
+    test_graph_shuffle(&graph, &seed);
+    const corrie_pattern pattern = test_graph_pattern(&graph, false);
+    corrie_elimination found, again;
+    assert_ok(*state, corrie_elimination_find(*state, &pattern, CORRIE_ORDERING_AUTO, NULL, &found));
+    assert_non_null(found.members);
+    int32_t *given = test_calloc((size_t)graph.nodes, sizeof *given);
+    for (int32_t step = 0; step < graph.nodes; step++)
+        given[step] = corrie_elimination_column(&found, found.order[step], 0);
+    assert_ok(*state, corrie_elimination_find(*state, &pattern, CORRIE_ORDERING_GIVEN, given, &again));
+    assert_int_equal(again.factor_nonzeros, found.factor_nonzeros);
+    assert_true(found.factor_nonzeros < 3 * (int64_t)reach * graph.nodes);
+    test_free(given);
+    corrie_elimination_release(&again);
+    corrie_elimination_release(&found);
+    test_graph_free(&graph);
+}
+
 static void twins_become_one_vertex(void **state) {
     uint64_t seed = 4;
     test_graph graph = {.nodes = 400};
@@ -252,6 +276,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_path_and_a_ring_get_shallow_trees),
     cmocka_unit_test(meshes_cost_no_more_than_the_textbook_dissection),
     cmocka_unit_test(a_cube_is_cut_better_than_along_its_axes),
+    cmocka_unit_test(a_scattered_graph_keeps_its_own_numbers),
     cmocka_unit_test(twins_become_one_vertex),
     cmocka_unit_test(the_default_takes_minimum_degree_on_a_network),
     cmocka_unit_test(counts_pass_32_bits),
