@@ -22,10 +22,14 @@ enum {
     CORRIE_LARGEST_TILE = 256,
     CORRIE_UNPACKED = 1 << 30, /* as `packing`: plain columns */
     CORRIE_STORE_SLACK = 64,   /* elements after the last panel that vector loads may read */
-    CORRIE_BUNDLE = 8,         /* small fronts in one task of a solve */
+
+    /* A solve takes small fronts in bundles, which on the GPU share a block and its memory. */
+    CORRIE_BUNDLE = 8,
+    CORRIE_BUNDLE_BYTES = 40 << 10,
     CORRIE_SMALL_WIDTH = 32,
     CORRIE_SMALL_ORDER = 256,
-    CORRIE_SMALL_PANEL = 2048
+    CORRIE_SMALL_PANEL = 2048,
+    CORRIE_SMALL_BATCH = 4 /* columns */
 };
 
 typedef struct corrie_front {
@@ -59,6 +63,7 @@ typedef struct corrie_tile {
 typedef struct corrie_sweep {
     int32_t tile;
     int32_t fronts[CORRIE_BUNDLE];
+    uint16_t rooms[CORRIE_BUNDLE]; /* where each starts in the bundle's bytes */
 } corrie_sweep;
 
 /* What a factorisation finds. Every field is an order-free sum or maximum, so that atomics give the same bits. */
@@ -179,6 +184,16 @@ CORRIE_SHARED int32_t corrie_child_cut(const int32_t *cuts, const corrie_front *
 CORRIE_SHARED bool corrie_front_is_small(const corrie_front *front) {
     return front->width <= CORRIE_SMALL_WIDTH && front->order <= CORRIE_SMALL_ORDER &&
            front->width * front->order <= CORRIE_SMALL_PANEL;
+}
+
+CORRIE_SHARED int32_t corrie_small_panel_length(const corrie_front *front) {
+    return ((front->width + CORRIE_SMALL_BATCH - 1) & -CORRIE_SMALL_BATCH) * front->stride;
+}
+
+/* A small front's room in a bundle: its panel, and a vector of at least CORRIE_SMALL_WIDTH. */
+static inline int32_t corrie_small_bytes(const corrie_front *front, corrie_precision precision) {
+    return corrie_small_panel_length(front) * (int32_t)corrie_real_size(precision) +
+           (int32_t)corrie_round_up(front->order, CORRIE_SMALL_WIDTH) * (int32_t)sizeof(double);
 }
 
 /* The number in the factor of a front's row i. */

@@ -251,6 +251,7 @@ static __device__ __forceinline__ void compute_tile(Real *tile, const corrie_for
 #pragma unroll
         for (int s = 0; s < STRIPS; s++)
             read_strip(c[s], tile, s);
+        update_later_strips(c, tile, place.columns, place.pivots);
     } else if (place.pivots > 0) {
         const int32_t *finished = forest.counters + front.counter + 1 + place.column;
         Real *inverses = tile + TILE * PITCH<Real>;

@@ -124,7 +124,7 @@ static __device__ __forceinline__ void await_copies() {
 
 static __device__ __forceinline__ void prefetch(const void *global) {
 #if __CUDA_ARCH__ >= 750
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 #else
     (void)global;
 #endif

@@ -165,97 +165,136 @@ struct pivot_rule {
     bool replaces; /* whether a pivot below `least` is no failure */
 };
 
-/* Eliminates the first `pivots` columns of a strip, with a thread for each row. Every thread factors the 8 x 8 diagonal
- * block for itself, so that the chain from one pivot to the next never leaves its registers. */
-template <typename Real>
-static __device__ __forceinline__ void eliminate_strip(Real *tile, int strip, int pivots, const pivot_rule<Real> &rule,
-                                                       corrie_pivot_record *record, int first_column) {
-    Real *columns = tile + 8 * strip * PITCH<Real>;
-    const int row = (int)threadIdx.x - 8 * strip;
-    const bool active = row >= 0 && threadIdx.x < TILE;
-    Real x[8] = {};
-    if (active) {
-        Real d[8][8];
+/* Eliminates the first `pivots` columns of a strip from one row, x. Every thread factors the 8 x 8 diagonal block for
+ * itself, so that the chain from one pivot to the next never leaves its registers. Unless `Careful`, it only says
+ * whether all pivots were within the rule, and x is meaningless if not. */
+template <bool Careful, typename Real>
+static __device__ __forceinline__ bool eliminate_row(Real (&x)[8], const Real *block, int row, int pivots,
+                                                     const pivot_rule<Real> &rule, corrie_pivot_record *record,
+                                                     int first_column) {
+    Real d[8][8];
 #pragma unroll
-        for (int j = 0; j < 8; j++) {
-            x[j] = columns[j * PITCH<Real> + threadIdx.x];
+    for (int j = 0; j < 8; j++) {
+        x[j] = block[j * PITCH<Real> + row];
 #pragma unroll
-            for (int i = j; i < 8; i++)
-                d[j][i] = columns[j * PITCH<Real> + 8 * strip + i];
-        }
-        bool sound = true, low = false;
-#pragma unroll
-        for (int j = 0; j < 8; j++) {
-            const bool good = d[j][j] >= rule.least && d[j][j] <= rule.greatest, is_pivot = j < pivots;
-            const Real otherwise = is_pivot ? rule.inverse_root : 0, guess = inverse_root(d[j][j]);
-            const Real scale = good && is_pivot ? guess : otherwise, scaled = x[j] * scale;
-#pragma unroll
-            for (int i = j + 1; i < 8; i++)
-                d[j][i] *= scale;
-#pragma unroll
-            for (int k = j + 1; k < 8; k++) {
-#pragma unroll
-                for (int i = k; i < 8; i++)
-                    d[k][i] -= d[j][i] * d[j][k];
-                x[k] -= scaled * d[j][k];
-            }
-            const bool gave_way = row == j && is_pivot && !good;
-            sound = sound && !gave_way;
-            low = low || (gave_way && d[j][j] < rule.least);
-            x[j] = gave_way ? rule.root : is_pivot ? scaled : x[j];
-        }
-        if (low && rule.replaces)
-            atomicAdd(&record->replaced, 1);
-        else if (!sound)
-            atomicMax(&record->failure, INT32_MAX - (first_column + (int)threadIdx.x));
+        for (int i = j; i < 8; i++)
+            d[j][i] = block[j * PITCH<Real> + i];
     }
-    __syncthreads(); /* the diagonal block has been read */
-    if (active) {
+    bool sound = true;
 #pragma unroll
-        for (int j = 0; j < 8; j++)
-            columns[j * PITCH<Real> + threadIdx.x] = x[j];
+    for (int j = 0; j < 8; j++) {
+        const bool is_pivot = j < pivots, bad = is_pivot & !((d[j][j] >= rule.least) & (d[j][j] <= rule.greatest));
+        const Real guess = inverse_root(d[j][j]);
+        const Real scale = !is_pivot ? 0 : Careful && bad ? rule.inverse_root : guess, scaled = x[j] * scale;
+#pragma unroll
+        for (int i = j + 1; i < 8; i++)
+            d[j][i] *= scale;
+#pragma unroll
+        for (int k = j + 1; k < 8; k++) {
+#pragma unroll
+            for (int i = k; i < 8; i++)
+                d[k][i] -= d[j][i] * d[j][k];
+            x[k] -= scaled * d[j][k];
+        }
+        x[j] = is_pivot ? scaled : x[j];
+        sound &= !bad;
+        if (Careful && bad && row == j) {
+            x[j] = rule.root;
+            if (rule.replaces && d[j][j] < rule.least)
+                atomicAdd(&record->replaced, 1);
+            else
+                atomicMax(&record->failure, INT32_MAX - (first_column + (int)threadIdx.x));
+        }
     }
+    return sound;
 }
 
-/* Subtracts from a strip of a diagonal tile the products of the tile's first `count` columns. */
+/* Subtracts from 16 rows of a strip of a diagonal tile the products of the tile's columns `begin` to `end`. */
 template <typename Real>
-static __device__ __forceinline__ void update_strip(Real *tile, int strip, int count) {
+static __device__ __forceinline__ void update_strip(Real *tile, int strip, int top, int begin, int end) {
     constexpr int half = 4 * PITCH<Real>;
-    Real c[2][4] = {};
-    read_strip(c[0], tile, strip);
-    const Real *column = tile + lane_t() * PITCH<Real> + lane_g();
-    for (int k = 0; k < count; k += 16, column += 4 * half) {
-#pragma unroll
-        for (int chain = 0; chain < 2; chain++) {
-            const Real *a = column + 2 * chain * half + warp_row(), *b = column + 2 * chain * half + 8 * strip;
-            const bool p = k + 8 * chain + lane_t() < count, q = k + 8 * chain + lane_t() + 4 < count;
-            const Real left[4] = {p ? -a[0] : 0, p ? -a[8] : 0, q ? -a[half] : 0, q ? -a[half + 8] : 0};
-            const Real right[2] = {p ? b[0] : 0, q ? b[half] : 0};
-            multiply_add(c[chain], left, right);
-        }
+    const int lower = top + 8 < TILE ? 8 : 0; /* past the tile's edge, the upper rows are done twice */
+    Real *at = tile + (8 * strip + 2 * lane_t()) * PITCH<Real> + top + lane_g();
+    Real c[4] = {at[0], at[PITCH<Real>], at[lower], at[PITCH<Real> + lower]};
+    const Real *a = tile + (begin + lane_t()) * PITCH<Real> + lane_g() + top, *b = a - top + 8 * strip;
+#pragma unroll 2
+    for (int k = begin; k < end; k += 8, a += 2 * half, b += 2 * half) {
+        const Real left[4] = {-a[0], -a[lower], -a[half], -a[half + lower]}, right[2] = {b[0], b[half]};
+        multiply_add(c, left, right);
     }
 #pragma unroll
     for (int e = 0; e < 4; e++)
-        c[0][e] += c[1][e];
-    write_strip(c[0], tile, strip);
+        at[e % 2 * PITCH<Real> + e / 2 * lower] = c[e];
 }
 
-/* Eliminates the first `pivots` of the `order` columns of a diagonal tile in shared memory. What lies above the
- * diagonal is spoilt, and never reaches what lies below. On return each warp may read its own rows. */
+/* Two warps eliminate a strip, with a thread for each row, while the other two bring the next strip up to date with all
+ * the columns before this one. */
+template <typename Real>
+static __device__ __forceinline__ void eliminate_strip(Real *tile, int strip, int order, int pivots,
+                                                       const pivot_rule<Real> &rule, corrie_pivot_record *record,
+                                                       int first_column) {
+    Real *block = tile + 8 * strip * (PITCH<Real> + 1), x[8] = {};
+    const int row = (int)threadIdx.x - 8 * strip, next = 8 * strip + 8;
+    const bool eliminates = row >= 0 && (int)threadIdx.x < order;
+    if (eliminates) {
+        if (!eliminate_row<false>(x, block, row, pivots - 8 * strip, rule, record, first_column))
+            eliminate_row<true>(x, block, row, pivots - 8 * strip, rule, record, first_column);
+    } else if (threadIdx.x >= TILE && strip > 0 && next < pivots) {
+#pragma unroll 1
+        for (int top = next + warp_row() - 32; top < order; top += 32)
+            update_strip(tile, strip + 1, top, 0, 8 * strip);
+    }
+    if (eliminates && row >= 8) {
+#pragma unroll
+        for (int j = 0; j < 8; j++)
+            block[j * PITCH<Real> + row] = x[j];
+    }
+    __syncthreads(); /* the diagonal block has been read */
+    if (eliminates && row < 8) {
+#pragma unroll
+        for (int j = 0; j < 8; j++)
+            block[j * PITCH<Real> + row] = x[j];
+    }
+}
+
+/* Eliminates the first `pivots` of the `order` columns of a diagonal tile in shared memory, in the strips that hold
+ * them. What lies above the diagonal is spoilt, and never reaches what lies below. It ends with a barrier. */
 template <typename Real>
 static __device__ __forceinline__ void factor_tile(Real *tile, int order, int pivots, const pivot_rule<Real> &rule,
                                                    corrie_pivot_record *record, int first_column) {
 #pragma unroll 1
-    for (int strip = 0; 8 * strip < order; strip++) {
-        if (strip > 0 && warp_row() + 16 > 8 * strip && warp_row() < order)
-            update_strip(tile, strip, min(8 * strip, pivots));
-        if (8 * strip < pivots) {
-            __syncthreads();
-            eliminate_strip(tile, strip, pivots - 8 * strip, rule, record, first_column);
-            __syncthreads();
-        }
+    for (int strip = 0; 8 * strip < pivots; strip++) {
+        const int top = 8 * strip + warp_row();
+        if (strip > 0 && top < order)
+            update_strip(tile, strip, top, 8 * strip - 8, 8 * strip);
+        __syncthreads();
+        eliminate_strip(tile, strip, order, pivots, rule, record, first_column);
     }
-    __syncwarp();
+    __syncthreads();
+}
+
+/* Then subtracts the pivot columns' products from the later strips, in registers. The columns that share a strip with
+ * the last pivot are finite below the diagonal, so zeros in one operand leave them out. */
+template <typename Real>
+static __device__ __forceinline__ void update_later_strips(Real (&c)[STRIPS][4], const Real *tile, int order,
+                                                           int pivots) {
+    constexpr int half = 4 * PITCH<Real>;
+    const int end = min(order, warp_row() + 16);
+    if (warp_row() >= order || ((pivots + 7) & -8) >= end)
+        return;
+    const Real *b = tile + lane_t() * PITCH<Real> + lane_g();
+#pragma unroll 1
+    for (int k = lane_t(); k - lane_t() < pivots; k += 8, b += 2 * half) {
+        const Real *a = b + warp_row();
+        const Real left[4] = {k < pivots ? -a[0] : 0, k < pivots ? -a[8] : 0, k + 4 < pivots ? -a[half] : 0,
+                              k + 4 < pivots ? -a[half + 8] : 0};
+#pragma unroll
+        for (int s = 1; s < STRIPS; s++)
+            if (8 * s >= pivots && 8 * s < end) {
+                const Real right[2] = {b[8 * s], b[8 * s + half]};
+                multiply_add(c[s], left, right);
+            }
+    }
 }
 
 /* Inverts the eight 8 x 8 diagonal blocks of a factored tile, a thread to a column. The columns after the last pivot

@@ -206,7 +206,15 @@ static corrie_status adopt_plan(corrie_cholesky *cholesky, const corrie_symbolic
 
 /* Each front costs the GPU a fixed delay, and arithmetic on a few zeros costs it nothing. */
 static corrie_amalgamation choose_amalgamation(const corrie_context *context) {
-    return corrie_on_gpu(context) ? (corrie_amalgamation){192, 0.02} : (corrie_amalgamation){64, 0.02};
+    return corrie_on_gpu(context) ? (corrie_amalgamation){256, 0.1} : (corrie_amalgamation){64, 0.05};
+}
+
+/* Each wave costs the GPU a stop, so it gets large ones unless memory is short. Small ones suit the CPU's caches. The
+ * waves do not change the result. */
+static int64_t choose_least_wave(const corrie_cholesky *cholesky) {
+    const int64_t large = 1 << 23, small = 1 << 19;
+    corrie_context *context = context_of(cholesky);
+    return corrie_on_gpu(context) && corrie_memory_fits(context, cholesky->cost.bytes + 24 * large) ? large : small;
 }
 
 corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky) {
@@ -220,7 +228,7 @@ corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky) {
     corrie_status status = corrie_symbolic_analyse(&cholesky->elimination, &amalgamation, &symbolic);
     corrie_elimination_release(&cholesky->elimination);
     if (status == CORRIE_OK)
-        status = corrie_plan_make(&symbolic, forest->tile, forest->precision, &plan);
+        status = corrie_plan_make(&symbolic, forest->tile, forest->precision, choose_least_wave(cholesky), &plan);
     if (status == CORRIE_OK)
         status = adopt_plan(cholesky, &symbolic, &plan);
     corrie_arena_release(&plan.arena);

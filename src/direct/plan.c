@@ -1,18 +1,18 @@
 /* The fronts of a factorisation, and the order of their tasks. */
 #include "direct/plan.h"
 
-/* Panels' columns start on 16 bytes for the GPU's copies, and those of large ones on cache lines. */
-static int32_t choose_stride(int32_t order, corrie_precision precision) {
-    const int64_t alignment = (order < 512 ? 16 : 128) / (int64_t)corrie_real_size(precision);
-
-    return (int32_t)corrie_round_up(order, alignment);
+/* Panels' columns start on 16 bytes for the GPU's copies, and those of large ones on cache lines. An odd multiple
+ * spreads a row of a small one over the banks of shared memory. */
+static int32_t choose_stride(const corrie_front *front, corrie_precision precision) {
+    const int32_t unit = (front->order < 512 ? 16 : 128) / (int32_t)corrie_real_size(precision);
+    return (corrie_tile_count(front->order, unit) | corrie_front_is_small(front)) * unit;
 }
 
 static int64_t update_tiles(const corrie_front *front, int32_t tile) {
     return corrie_triangle_tiles(corrie_tile_count(front->order, tile) - front->width / tile);
 }
 
-static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_precision precision, corrie_plan *plan) {
+static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_plan *plan) {
     plan->fronts = corrie_host_alloc(&plan->arena, plan->front_count, sizeof *plan->fronts);
     CORRIE_TRY(plan->arena.status);
     for (int32_t s = 0; s < plan->front_count; s++) {
@@ -25,10 +25,10 @@ static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_pre
                                 .first = symbolic->first[s],
                                 .width = width,
                                 .order = order,
-                                .stride = choose_stride(order, precision),
                                 .first_child = symbolic->child_offsets[s],
                                 .children = symbolic->child_offsets[s + 1] - symbolic->child_offsets[s],
                                 .counter = (int32_t)plan->counter_count};
+        front->stride = choose_stride(front, plan->precision);
         int64_t awaited = 0;
         for (int32_t k = 0; k < front->children; k++) {
             corrie_front *child = plan->fronts + symbolic->children[front->first_child + k];
@@ -116,23 +116,28 @@ static corrie_status list_tiles(corrie_plan *plan) {
 typedef struct sweep_list {
     corrie_sweep *sweeps;
     int32_t count;
-    int32_t bundle, bundled, bundle_turn; /* the last bundle, its number of fronts, and their turn */
+    int32_t bundle, bundled, bundle_bytes, bundle_turn; /* the last bundle, and its fronts' number, room and turn */
 } sweep_list;
 
 static void add_sweep(sweep_list *list, int32_t tile, int32_t front) {
     if (list->sweeps)
-        list->sweeps[list->count] = (corrie_sweep){tile, {front, -1, -1, -1, -1, -1, -1, -1}};
+        list->sweeps[list->count] = (corrie_sweep){.tile = tile, .fronts = {front, -1, -1, -1, -1, -1, -1, -1}};
     list->count++;
 }
 
-static void add_small_front(sweep_list *list, corrie_stage stage) {
-    if (list->bundled == CORRIE_BUNDLE || list->bundle_turn != stage.turn) {
-        *list = (sweep_list){list->sweeps, list->count, list->count, 0, stage.turn};
+static void add_small_front(sweep_list *list, corrie_stage stage, int32_t bytes) {
+    if (list->bundled == CORRIE_BUNDLE || list->bundle_turn != stage.turn ||
+        list->bundle_bytes + bytes > CORRIE_BUNDLE_BYTES) {
+        *list = (sweep_list){
+            .sweeps = list->sweeps, .count = list->count, .bundle = list->count, .bundle_turn = stage.turn};
         add_sweep(list, -1, stage.front);
     }
-    if (list->sweeps)
+    if (list->sweeps) {
         list->sweeps[list->bundle].fronts[list->bundled] = stage.front;
+        list->sweeps[list->bundle].rooms[list->bundled] = (uint16_t)list->bundle_bytes;
+    }
     list->bundled++;
+    list->bundle_bytes += bytes;
 }
 
 /* The forward solve follows the stages, and the backward solve follows them in reverse. */
@@ -143,7 +148,7 @@ static void add_sweeps(const corrie_plan *plan, bool forward, sweep_list *list) 
         const corrie_front *front = plan->fronts + stage.front;
         if (corrie_front_is_small(front)) {
             if (stage.stage == 0)
-                add_small_front(list, stage);
+                add_small_front(list, stage, corrie_small_bytes(front, plan->precision));
         } else if (stage.stage < corrie_tile_count(front->width, plan->tile)) {
             add_sweep(list, stage.stage, stage.front);
         } else if (forward) {
@@ -168,10 +173,13 @@ static corrie_status list_sweeps(corrie_plan *plan) {
 }
 
 corrie_status corrie_plan_make(const corrie_symbolic *symbolic, int32_t tile, corrie_precision precision,
-                               corrie_plan *plan) {
-    *plan =
-        (corrie_plan){.arena = {.context = symbolic->arena.context}, .tile = tile, .front_count = symbolic->supernodes};
-    CORRIE_TRY(describe_fronts(symbolic, precision, plan));
+                               int64_t least_wave, corrie_plan *plan) {
+    *plan = (corrie_plan){.arena = {.context = symbolic->arena.context},
+                          .tile = tile,
+                          .precision = precision,
+                          .least_wave = least_wave,
+                          .front_count = symbolic->supernodes};
+    CORRIE_TRY(describe_fronts(symbolic, plan));
     CORRIE_TRY(sort_stages(symbolic, plan));
     CORRIE_TRY(list_tiles(plan));
     CORRIE_TRY(list_sweeps(plan));

@@ -29,6 +29,8 @@ typedef struct corrie_stage {
 typedef struct corrie_plan {
     corrie_arena arena;
     int32_t tile;
+    corrie_precision precision;
+    int64_t least_wave;
     int32_t front_count, wave_count, forward_sweeps, sweep_count;
     int64_t stage_count, tile_count, cut_count;
     int64_t counter_count; /* the fronts' counters, then a ticket for each wave */
@@ -42,9 +44,9 @@ typedef struct corrie_plan {
     corrie_wave *waves;
 } corrie_plan;
 
-/* Release plan->arena whether or not this succeeds. */
+/* Any wave may make `least_wave` elements of update. Release plan->arena whether or not this succeeds. */
 corrie_status corrie_plan_make(const corrie_symbolic *symbolic, int32_t tile, corrie_precision precision,
-                               corrie_plan *plan);
+                               int64_t least_wave, corrie_plan *plan);
 
 /* A step of corrie_plan_make(): cuts the waves, and places the panels and the updates. */
 corrie_status corrie_plan_memory(const corrie_symbolic *symbolic, corrie_plan *plan);

@@ -4,8 +4,7 @@
 #include "direct/plan.h"
 
 enum {
-    ALIGNMENT = 32,      /* elements */
-    LEAST_WAVE = 1 << 19 /* elements of update: a smaller wave saves too little to be worth a stop */
+    ALIGNMENT = 32 /* elements */
 };
 
 /* A run of updates that are made in one wave and last used in one wave. */
@@ -33,8 +32,8 @@ static int64_t stage_tiles(const corrie_front *front, int32_t stage, int32_t til
 }
 
 /* A wave may make updates up to a share of the factor's size, or of the room that its panels have not yet taken. */
-static int64_t wave_budget(int64_t all_panels, int64_t panels_so_far) {
-    return corrie_max(LEAST_WAVE, corrie_max(all_panels / 8, (all_panels - panels_so_far) / 3));
+static int64_t wave_budget(const corrie_plan *plan, int64_t all_panels, int64_t panels_so_far) {
+    return corrie_max(plan->least_wave, corrie_max(all_panels / 8, (all_panels - panels_so_far) / 3));
 }
 
 /* Panels are placed as their fronts begin. */
@@ -48,7 +47,7 @@ static void cut_waves(corrie_plan *plan, lifetimes *lives) {
         corrie_front *front = plan->fronts + stage.front;
         if (front->order > front->width && stage.stage == front->width / plan->tile) {
             const int64_t length = corrie_update_size(front);
-            if (made > 0 && made + length > wave_budget(all_panels, wave.panel_end)) {
+            if (made > 0 && made + length > wave_budget(plan, all_panels, wave.panel_end)) {
                 plan->waves[plan->wave_count++] = wave;
                 made = 0;
             }
