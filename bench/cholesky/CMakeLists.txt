@@ -1,0 +1,27 @@
+# A program for each sparse Cholesky solver that is found. run.py prints the tables of docs/performance/cholesky.md.
+add_executable(cholesky_corrie corrie.c measure.c)
+target_link_libraries(cholesky_corrie PRIVATE bench_common corrie_static corrie_internal corrie_dependencies)
+
+find_library(CORRIE_cholmod_LIBRARY cholmod)
+find_path(CORRIE_cholmod_INCLUDE cholmod.h PATH_SUFFIXES suitesparse)
+find_library(CORRIE_openblas_LIBRARY openblas)
+find_path(CORRIE_openblas_INCLUDE cblas.h PATH_SUFFIXES openblas)
+if(CORRIE_cholmod_LIBRARY AND CORRIE_cholmod_INCLUDE AND CORRIE_openblas_LIBRARY AND CORRIE_openblas_INCLUDE)
+  add_executable(cholesky_cholmod cholmod.c measure.c)
+  target_include_directories(cholesky_cholmod SYSTEM PRIVATE ${CORRIE_cholmod_INCLUDE} ${CORRIE_openblas_INCLUDE})
+  target_link_libraries(cholesky_cholmod PRIVATE bench_common ${CORRIE_cholmod_LIBRARY} ${CORRIE_openblas_LIBRARY})
+else()
+  message(STATUS "Corrie: the Cholesky benchmark is built without CHOLMOD")
+endif()
+
+set(CORRIE_CUDSS "" CACHE PATH "The folder that holds cuDSS's include and lib, for the Cholesky benchmark")
+find_library(CORRIE_cudss_LIBRARY NAMES cudss libcudss.so.1 HINTS ${CORRIE_CUDSS}/lib)
+find_path(CORRIE_cudss_INCLUDE cudss.h HINTS ${CORRIE_CUDSS}/include)
+if(TARGET CUDA::cublas AND CORRIE_cudss_LIBRARY AND CORRIE_cudss_INCLUDE)
+  add_executable(cholesky_cudss cudss.c measure.c)
+  target_include_directories(cholesky_cudss SYSTEM PRIVATE ${CORRIE_cudss_INCLUDE})
+  target_link_libraries(cholesky_cudss PRIVATE bench_common ${CORRIE_cudss_LIBRARY} CUDA::cudart_static CUDA::cublas
+                                               CUDA::nvrtc)
+else()
+  message(STATUS "Corrie: the Cholesky benchmark is built without cuDSS")
+endif()
