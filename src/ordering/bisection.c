@@ -18,43 +18,47 @@ enum {
 static const float level_set_favour = 1.05f;
 static const double trust_margin = 1.1;
 
-corrie_status corrie_bisector_init(corrie_bisector *bisector, corrie_context *context, const corrie_piece *whole) {
+corrie_status corrie_bisector_init(corrie_bisector *bisector, const corrie_piece *whole, corrie_scratch *memory) {
     const int32_t n = whole->end - whole->begin;
-    *bisector = (corrie_bisector){.vertices = n, .memory = {.overflow = {.context = context}}};
+    *bisector = (corrie_bisector){.vertices = n, .memory = memory};
     bisector->leaf_size = (int32_t)corrie_max(CORRIE_SMALLEST_LEAF, corrie_min(LARGEST_LEAF, n / LEAVES));
     if (n <= bisector->leaf_size)
         return CORRIE_OK;
-    return corrie_distances_plan(whole, &bisector->memory.overflow, &bisector->distances);
+    return corrie_distances_plan(whole, memory, &bisector->distances);
 }
 
-void corrie_bisector_release(corrie_bisector *bisector) {
-    corrie_scratch_release(&bisector->memory);
+static bool beats(const corrie_level_set *set, const corrie_cut *cut) {
+    return corrie_cut_cost(set->weights) < level_set_favour * corrie_cut_cost(cut->weights);
 }
 
 /* The contraction is kept if it is in the graph's own numbering, which dense vertices upset, and if it took away most
  * edges: its clusters are then compact, as on a mesh. */
-static corrie_status search_whole(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
-                                  corrie_cut *cut) {
-    corrie_level level;
-    corrie_contraction first;
-    CORRIE_TRY(corrie_level_extract(whole, CORRIE_MAX_CHUNKS, scratch, &level));
-    CORRIE_TRY(corrie_level_contract(&level, 0, &b->memory, &first));
-    if (level.count == whole->graph->vertices && first.coarse.edges < level.edges / 3)
-        b->kept = first;
-    return corrie_cut_find(&level, &first, scratch, cut);
+static corrie_status start_search(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
+                                  corrie_level *level, corrie_contraction *first, corrie_cut *cut) {
+    CORRIE_TRY(corrie_level_extract(whole, CORRIE_MAX_CHUNKS, scratch, level));
+    CORRIE_TRY(corrie_level_contract(level, 0, b->memory, first));
+    if (level->count == whole->graph->vertices && first->coarse.edges < level->edges / 3)
+        b->kept = *first;
+    return corrie_cut_find(level, first, b->distances.count > 0, scratch, cut);
 }
 
-/* The distances are measured during the first search, which leaves some threads idle. */
-static corrie_status search_and_measure(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
-                                        corrie_cut *cut) {
+/* The distances are measured during the first search, which leaves some threads idle. Where there are any, that search
+ * is hasty, and is made again with care if it wins. */
+static corrie_status search_whole(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
+                                  corrie_level_set *set, corrie_cut *cut) {
     for (int k = 0; k < b->distances.count; k++) {
 #pragma omp task
         corrie_distances_measure(whole, &b->distances, k);
     }
-    const corrie_status status = search_whole(b, whole, scratch, cut);
+    corrie_level level;
+    corrie_contraction first;
+    const corrie_status status = start_search(b, whole, scratch, &level, &first, cut);
 #pragma omp taskwait
+    if (status != CORRIE_OK || b->distances.count == 0)
+        return status;
     corrie_distances_prune(whole, &b->distances);
-    return status;
+    CORRIE_TRY(corrie_level_set_find(whole, &b->distances, CORRIE_MAX_CHUNKS, scratch, set));
+    return beats(set, cut) ? CORRIE_OK : corrie_cut_find(&level, &first, false, scratch, cut);
 }
 
 static corrie_status search_piece(const corrie_bisector *b, const corrie_piece *piece, int max_chunks,
@@ -63,9 +67,9 @@ static corrie_status search_piece(const corrie_bisector *b, const corrie_piece *
     corrie_contraction first;
     CORRIE_TRY(corrie_level_extract(piece, max_chunks, scratch, &level));
     if (b->kept.coarse.count == 0 || level.count < SMALLEST_HEIR)
-        return corrie_cut_find(&level, NULL, scratch, cut);
+        return corrie_cut_find(&level, NULL, false, scratch, cut);
     CORRIE_TRY(corrie_contraction_inherit(piece, &level, &b->kept, scratch, &first));
-    return corrie_cut_find(&level, &first, scratch, cut);
+    return corrie_cut_find(&level, &first, false, scratch, cut);
 }
 
 static double separator_ratio(const int32_t weights[3]) {
@@ -78,15 +82,14 @@ static corrie_status choose_cut(corrie_bisector *b, const corrie_piece *piece, i
     const int32_t n = piece->end - piece->begin;
     corrie_level_set set = {0};
     if (n == b->vertices)
-        CORRIE_TRY(search_and_measure(b, piece, scratch, cut));
-    if (b->distances.count > 0 && lineage->defeats < MAX_DEFEATS)
+        CORRIE_TRY(search_whole(b, piece, scratch, &set, cut));
+    else if (b->distances.count > 0 && lineage->defeats < MAX_DEFEATS)
         CORRIE_TRY(corrie_level_set_find(piece, &b->distances, max_chunks, scratch, &set));
-    const float set_cost = corrie_cut_cost(set.weights);
-    const bool is_trusted =
-        set_cost < INFINITY && separator_ratio(set.weights) <= trust_margin * lineage->trusted_ratio;
+    const bool is_trusted = corrie_cut_cost(set.weights) < INFINITY &&
+                            separator_ratio(set.weights) <= trust_margin * lineage->trusted_ratio;
     if (n < b->vertices && n > b->leaf_size && !is_trusted)
         CORRIE_TRY(search_piece(b, piece, max_chunks, scratch, cut));
-    if (set_cost >= level_set_favour * corrie_cut_cost(cut->weights)) {
+    if (!beats(&set, cut)) {
         *lineage = (corrie_lineage){.defeats = lineage->defeats + 1};
         return CORRIE_OK;
     }

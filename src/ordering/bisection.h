@@ -10,7 +10,7 @@ typedef struct corrie_bisector {
     int32_t leaf_size; /* pieces no larger do not repay a search */
     corrie_distances distances;
     corrie_contraction kept; /* has no vertices unless the pieces are to inherit it */
-    corrie_scratch memory;
+    corrie_scratch *memory;
 } corrie_bisector;
 
 /* What a piece's ancestors have learnt of the level sets. It starts as zeros. */
@@ -19,9 +19,8 @@ typedef struct corrie_lineage {
     int defeats;
 } corrie_lineage;
 
-/* Release it whether or not this succeeds. */
-corrie_status corrie_bisector_init(corrie_bisector *bisector, corrie_context *context, const corrie_piece *whole);
-void corrie_bisector_release(corrie_bisector *bisector);
+/* `memory` is for what the bisector keeps. */
+corrie_status corrie_bisector_init(corrie_bisector *bisector, const corrie_piece *whole, corrie_scratch *memory);
 
 /* Sorts the piece into two sides and a separator, and counts their vertices. `counts` is left as it was if the piece is
  * small or has no cut worth making. The whole graph comes first; after it, pieces may be cut at once. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    SMALLEST_TO_RENUMBER = 1 << 20, /* vertices and edges */
+    SMALLEST_TO_RENUMBER = 200000, /* vertices and edges */
     SAMPLES = 256,
     NEAR_SHARE = 16, /* neighbours are near if their numbers differ by less than this share of all */
     LOOKAHEAD = 8

@@ -64,16 +64,18 @@ static void dissect(dissection *d, job j) {
 }
 
 corrie_status corrie_dissect(corrie_context *context, const corrie_piece *piece) {
-    /* About what the first search needs. */
-    const int64_t bytes = 48 * (int64_t)piece->graph->vertices + 10 * corrie_graph_size(piece->graph);
+    /* About what the first search needs, and as much again for what the bisector keeps. */
+    const int64_t bytes = 2 * (48 * (int64_t)piece->graph->vertices + 10 * corrie_graph_size(piece->graph));
     corrie_arena arena = {.context = context};
     char *memory = corrie_host_alloc(&arena, bytes, 1);
     CORRIE_TRY(arena.status);
+    const corrie_scratch all = {memory, memory + bytes, {.context = context}};
+    corrie_scratch kept = corrie_scratch_lend(&all, 1, 2, 2);
     dissection d = {.task_size = (piece->end - piece->begin) / (TASKS_PER_THREAD * omp_get_num_threads())};
-    d.status = corrie_bisector_init(&d.bisector, context, piece);
+    d.status = corrie_bisector_init(&d.bisector, piece, &kept);
 #pragma omp taskgroup
-    dissect(&d, (job){.piece = *piece, .space = {memory, memory + bytes, {.context = context}}});
-    corrie_bisector_release(&d.bisector);
+    dissect(&d, (job){.piece = *piece, .space = corrie_scratch_lend(&all, 0, 1, 2)});
+    corrie_scratch_release(&kept);
     corrie_arena_release(&arena);
     return d.status;
 }

@@ -17,16 +17,6 @@ typedef struct mirror {
     int32_t *leftmost;   /* of each block of rows: its least column */
 } mirror;
 
-/* How many of the rising `indices` are below `bound`. */
-static int32_t count_below(const int32_t *indices, int32_t count, int32_t bound) {
-    if (count == 0 || indices[0] >= bound)
-        return 0;
-    int32_t last = 0;
-    for (; count > 1; count -= count / 2)
-        last += indices[last + count / 2] < bound ? count / 2 : 0;
-    return last + 1;
-}
-
 static int32_t block_end(const corrie_pattern *pattern, int32_t block) {
     return (int32_t)corrie_min(pattern->nodes, ((int64_t)block + 1) * BLOCK_ROWS);
 }
@@ -37,7 +27,7 @@ static void measure_block(const mirror *m, int32_t block) {
     for (int32_t i = block * BLOCK_ROWS, end = block_end(pattern, block); i < end; i++) {
         const int32_t *row = pattern->indices + pattern->offsets[i];
         const int32_t length = (int32_t)(pattern->offsets[i + 1] - pattern->offsets[i]);
-        const int32_t left = count_below(row, length, i);
+        const int32_t left = corrie_count_below(row, length, i);
         m->left_count[i] = left;
         m->filled[i] = pattern->is_symmetric ? length - (left < length && row[left] == i) : left;
         m->graph->weights[i] = pattern->sizes ? pattern->sizes[i] : 1;
@@ -57,7 +47,7 @@ CORRIE_ALWAYS_INLINE void mirror_columns(const mirror *m, int32_t begin, int32_t
             continue;
         for (int32_t i = block * BLOCK_ROWS, last = block_end(pattern, block); i < last; i++) {
             const int32_t *row = pattern->indices + pattern->offsets[i], left = m->left_count[i];
-            for (int32_t k = count_below(row, left, begin); k < left && row[k] < end; k++) {
+            for (int32_t k = corrie_count_below(row, left, begin); k < left && row[k] < end; k++) {
                 const int32_t j = row[k], slot = filled[j]++;
                 if (store)
                     neighbours[offsets[j] + slot] = i;

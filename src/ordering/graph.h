@@ -31,6 +31,19 @@ static inline int32_t corrie_spread(uint32_t k, int32_t count) {
     return (int32_t)(((uint64_t)(k * CORRIE_GOLDEN) * (uint32_t)count) >> 32);
 }
 
+/* How many of the rising `indices` are below `bound`. */
+static inline int32_t corrie_count_below(const int32_t *indices, int32_t count, int32_t bound) {
+    if (count == 0 || indices[0] >= bound)
+        return 0;
+    int32_t last = 0;
+    for (; count > 1; count -= count / 2)
+        last += indices[last + count / 2] < bound ? count / 2 : 0;
+    return last + 1;
+}
+
+/* The same matrix in fewer, larger nodes, or else a copy of *pattern. */
+corrie_status corrie_pattern_find_blocks(const corrie_pattern *pattern, corrie_arena *arena, corrie_pattern *blocked);
+
 /* Vertex v is node v, and its neighbours rise. */
 corrie_status corrie_graph_from_pattern(corrie_arena *arena, const corrie_pattern *pattern, corrie_graph *graph);
 

@@ -17,7 +17,7 @@ static bool is_regular(const corrie_piece *piece) {
     return agreements > SAMPLES / 2;
 }
 
-corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *arena, corrie_distances *distances) {
+corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_scratch *scratch, corrie_distances *distances) {
     *distances = (corrie_distances){0};
     if (!is_regular(whole))
         return CORRIE_OK;
@@ -35,10 +35,10 @@ corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *are
             distances->landmarks[slot] = v;
     }
     const int64_t room = corrie_round_up(2 * (int64_t)whole->graph->vertices, 16); /* half is the search's queue */
-    int32_t *memory = corrie_host_alloc(arena, distances->count * room, sizeof *memory);
+    int32_t *memory = corrie_scratch_take(scratch, distances->count * room, sizeof *memory);
     for (int k = 0; memory && k < distances->count; k++)
         distances->from[k] = memory + k * room;
-    return arena->status;
+    return scratch->overflow.status;
 }
 
 /* Dense vertices are never entered. */

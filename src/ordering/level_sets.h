@@ -18,7 +18,7 @@ typedef struct corrie_distances {
 } corrie_distances;
 
 /* Picks vertices of least degree, the corners of a lattice, or none unless most vertices have the same degree. */
-corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_arena *arena, corrie_distances *distances);
+corrie_status corrie_distances_plan(const corrie_piece *whole, corrie_scratch *scratch, corrie_distances *distances);
 
 /* Searches from landmark k. Searches may run at once, while the piece stays as it is. */
 void corrie_distances_measure(const corrie_piece *whole, const corrie_distances *distances, int k);

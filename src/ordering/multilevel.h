@@ -80,6 +80,7 @@ float corrie_cut_cost(const int32_t weights[3]);
 typedef struct corrie_refiner {
     corrie_bucket_link *links;
     int32_t *losses, *moves;
+    bool is_hasty; /* makes few, short passes */
 } corrie_refiner;
 
 corrie_status corrie_refiner_init(corrie_refiner *refiner, int32_t vertices, corrie_scratch *scratch);
@@ -91,8 +92,8 @@ void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner,
 void corrie_cut_grow(const corrie_level *level, const corrie_refiner *refiner, int32_t seed, corrie_cut *cut);
 
 /* A good cut, in memory from `scratch`; its cost is infinite if none was found. `first` is a contraction of the level
- * to start with, or NULL. */
-corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, corrie_scratch *scratch,
-                              corrie_cut *cut);
+ * to start with, or NULL. A hasty search spends little on refinement. */
+corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, bool is_hasty,
+                              corrie_scratch *scratch, corrie_cut *cut);
 
 #endif

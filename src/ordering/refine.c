@@ -7,7 +7,9 @@
 
 enum {
     MAX_PASSES = 6,
-    MAX_PATIENCE = 2000
+    MAX_PATIENCE = 2000,
+    HASTY_PASSES = 2,
+    HASTY_PATIENCE = 200
 };
 
 /* The skew of a cut is the difference between its sides, as a share of the whole weight. */
@@ -147,14 +149,18 @@ static bool run_pass(const corrie_level *level, const corrie_refiner *refiner, u
 
 /* Flattening a step in a separator takes about as many moves as it has vertices. Where that is little beside the cost
  * of having made the graph, a pass may try for longer. */
-static int32_t patience_for(const corrie_level *level, int64_t separator) {
-    return (int32_t)corrie_min(MAX_PATIENCE, 4 + corrie_max(separator, corrie_min(3 * separator, level->count / 10)));
+static int64_t patience_for(const corrie_level *level, int64_t separator) {
+    return 4 + corrie_max(separator, corrie_min(3 * separator, level->count / 10));
 }
 
 void corrie_cut_refine(const corrie_level *level, const corrie_refiner *refiner, corrie_cut *cut) {
+    const int max_passes = refiner->is_hasty ? HASTY_PASSES : MAX_PASSES;
+    const int32_t max_patience = refiner->is_hasty ? HASTY_PATIENCE : MAX_PATIENCE;
     uint8_t from = cut->weights[1] > cut->weights[0];
-    for (int passes = 0, failures = 0; passes < MAX_PASSES && failures < 2; passes++, from = !from)
-        failures = run_pass(level, refiner, from, patience_for(level, cut->separator_count), cut) ? 0 : failures + 1;
+    for (int passes = 0, failures = 0; passes < max_passes && failures < 2; passes++, from = !from) {
+        const int32_t patience = (int32_t)corrie_min(max_patience, patience_for(level, cut->separator_count));
+        failures = run_pass(level, refiner, from, patience, cut) ? 0 : failures + 1;
+    }
 }
 
 void corrie_cut_grow(const corrie_level *level, const corrie_refiner *refiner, int32_t seed, corrie_cut *cut) {

@@ -170,10 +170,12 @@ static corrie_status cut_level(const corrie_level *level, const search *s, int d
     return cut_through(level, &contraction, s, depth, cut);
 }
 
-corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, corrie_scratch *scratch,
-                              corrie_cut *cut) {
-    const bool has_trials = level->count > SMALLEST_FOR_TRIALS && level->max_chunks >= TRIALS;
-    search s = {.scratch = scratch, .trial_size = has_trials ? level->count / TRIAL_SHRINKAGE : 0};
+corrie_status corrie_cut_find(const corrie_level *level, const corrie_contraction *first, bool is_hasty,
+                              corrie_scratch *scratch, corrie_cut *cut) {
+    const bool has_trials = !is_hasty && level->count > SMALLEST_FOR_TRIALS && level->max_chunks >= TRIALS;
+    search s = {.scratch = scratch,
+                .refiner.is_hasty = is_hasty,
+                .trial_size = has_trials ? level->count / TRIAL_SHRINKAGE : 0};
     CORRIE_TRY(corrie_refiner_init(&s.refiner, level->count, scratch));
     CORRIE_TRY(make_cut(cut, level->count, scratch));
     return first ? cut_through(level, first, &s, 0, cut) : cut_level(level, &s, 0, cut);

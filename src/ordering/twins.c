@@ -129,7 +129,10 @@ corrie_status corrie_elimination_set_graph(corrie_elimination *elimination, cons
                                            bool merge_twins) {
     corrie_arena of_nodes = {.context = elimination->arena.context}, work = of_nodes;
     corrie_graph nodes = {0};
-    corrie_status status = corrie_graph_from_pattern(&of_nodes, pattern, &nodes);
+    corrie_pattern blocked = *pattern;
+    corrie_status status = merge_twins ? corrie_pattern_find_blocks(pattern, &work, &blocked) : CORRIE_OK;
+    if (status == CORRIE_OK)
+        status = corrie_graph_from_pattern(&of_nodes, &blocked, &nodes);
     if (status == CORRIE_OK && merge_twins)
         status = try_merging(elimination, &nodes, &work);
     if (status == CORRIE_OK && elimination->graph.vertices == 0) {

@@ -132,7 +132,7 @@ static void a_cube_is_cut_better_than_along_its_axes(void **state) {
 static void a_scattered_graph_keeps_its_own_numbers(void **state) {
     const int32_t reach = 16;
     uint64_t seed = 9;
-    test_graph graph = {.nodes = 34000};
+    test_graph graph = {.nodes = 8000};
     for (int32_t k = 0; k < (graph.nodes - reach) * reach; k++)
         test_graph_join(&graph, k / reach, k / reach + 1 + k % reach);
     test_graph_shuffle(&graph, &seed);

@@ -80,7 +80,8 @@ static bit_factor factor_bits(const corrie_pattern *pattern, const corrie_symbol
     for (int32_t v = 0; v < pattern->nodes; v++) {
         enter_block(symbolic, &factor, starts + v, starts + v);
         for (int64_t e = pattern->offsets[v]; e < pattern->offsets[v + 1]; e++)
-            enter_block(symbolic, &factor, starts + v, starts + pattern->indices[e]);
+            if (pattern->is_symmetric || pattern->indices[e] < v)
+                enter_block(symbolic, &factor, starts + v, starts + pattern->indices[e]);
     }
     free(starts);
     eliminate(&factor);
@@ -153,10 +154,25 @@ static void check_tree(const corrie_symbolic *symbolic) {
     }
 }
 
+/* Both triangles, or the lower, or both with one column's entries missing, so that only the lower may be read. */
+static corrie_pattern any_form(test_graph *graph, uint64_t *seed) {
+    const uint64_t form = test_random(seed) % 3;
+    corrie_pattern pattern = test_graph_pattern(graph, form > 0);
+    if (form < 2 || graph->nodes == 0)
+        return pattern;
+    const int32_t missing = (int32_t)(test_random(seed) % (uint64_t)graph->nodes);
+    for (int64_t row = 0, k = 0, kept = 0; row < graph->nodes; graph->offsets[++row] = kept)
+        for (; k < graph->offsets[row + 1]; k++)
+            if (graph->indices[k] != missing)
+                graph->indices[kept++] = graph->indices[k];
+    pattern.is_symmetric = false;
+    return pattern;
+}
+
 /* Frees the graph. */
 static void check_graph(corrie_context *context, test_graph *graph, corrie_ordering_method ordering, uint64_t *seed) {
     const corrie_amalgamation rules[] = {{0, 0}, {16, 0.05}, {400, 0.3}}, *rule = &rules[test_random(seed) % 3];
-    const corrie_pattern pattern = test_graph_pattern(graph, test_random(seed) % 2);
+    const corrie_pattern pattern = any_form(graph, seed);
     int32_t *given = test_random_permutation(graph->nodes, seed);
     corrie_symbolic symbolic;
     corrie_elimination elimination;
@@ -187,7 +203,8 @@ static void small_patterns_match_dense_elimination(void **state) {
             test_graph_copy_nodes(&graph, 2 + round % 3);
         if (round % 3 == 1)
             test_graph_draw_sizes(&graph, 3, &seed);
-        test_graph_shuffle(&graph, &seed);
+        if (round % 8 > 3)
+            test_graph_shuffle(&graph, &seed);
         check_graph(*state, &graph, (corrie_ordering_method)(round % 5), &seed);
     }
 }
@@ -228,7 +245,7 @@ static corrie_status analyse_blocks(corrie_context *context) {
     test_graph graph = mixed_graph(8);
     test_graph_copy_nodes(&graph, 2);
     test_graph_draw_sizes(&graph, 3, &seed);
-    const corrie_pattern pattern = test_graph_pattern(&graph, false);
+    const corrie_pattern pattern = test_graph_pattern(&graph, true);
     corrie_elimination elimination;
     corrie_symbolic symbolic = {0};
     corrie_status status = corrie_elimination_find(context, &pattern, CORRIE_ORDERING_AUTO, NULL, &elimination);
