@@ -5,9 +5,10 @@
  *     [F11    ]   [L11    ] [I    ] [L11' L21']
  *     [F21 F22] = [L21  I ] [    U] [      I  ]
  *
- * The panel [L11; L21] is kept. The update U is added to the parent's front. Fronts are cut into square tiles, and one
- * task computes one tile from start to finish (left-looking), so every sum has a fixed order. Workers take tasks from a
- * list by an atomic ticket. A task waits only for tasks that come earlier in the list, so none can wait for ever. */
+ * The panel [L11; L21] is kept. The update U is added to the parent's front. The width may be 0. Fronts are cut into
+ * square tiles, and one task computes one tile from start to finish (left-looking), so every sum has a fixed order.
+ * Workers take tasks from a list by an atomic ticket. A task waits only for tasks that come earlier in the list, so
+ * none can wait for ever. */
 #ifndef CORRIE_DENSE_FRONTS_H
 #define CORRIE_DENSE_FRONTS_H
 
@@ -44,7 +45,6 @@ typedef struct corrie_front {
      * row of tiles counts that row's finished tiles of panel. */
     int32_t counter, awaited;
     int32_t parent_counter;
-    int32_t unused;
 } corrie_front;
 
 /* What a parent needs of a child. */
@@ -182,7 +182,7 @@ CORRIE_SHARED int32_t corrie_child_cut(const int32_t *cuts, const corrie_front *
 }
 
 CORRIE_SHARED bool corrie_front_is_small(const corrie_front *front) {
-    return front->width <= CORRIE_SMALL_WIDTH && front->order <= CORRIE_SMALL_ORDER &&
+    return front->width > 0 && front->width <= CORRIE_SMALL_WIDTH && front->order <= CORRIE_SMALL_ORDER &&
            front->width * front->order <= CORRIE_SMALL_PANEL;
 }
 

@@ -66,10 +66,10 @@ CORRIE_VECTORISED static void TYPED(forward)(const sweep_job *job, int first, in
         TYPED(publish)(passed + (top + i - front->width), w[i]);
 }
 
-CORRIE_ALWAYS_INLINE REAL TYPED(dot)(const STORED *l, const REAL *z, int count) {
+CORRIE_ALWAYS_INLINE REAL TYPED(dot)(const STORED *l, const REAL *z, int begin, int end) {
     REAL sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < count; i++)
+    for (int i = begin; i < end; i++)
         sum += l[i] * z[i];
     return sum;
 }
@@ -85,15 +85,16 @@ CORRIE_VECTORISED static void TYPED(backward)(const sweep_job *job, int first, i
         w[j] = TYPED(await_value)(y + j);
     for (int bottom = front->order, top; bottom > left + pivots; bottom = top) {
         top = corrie_max((bottom - 1) & -LONGEST, left + pivots);
-        for (int i = top; i < bottom; i++)
-            known[i - top] = TYPED(await_value)(z + corrie_front_row(forest, front, i));
+        const int count = bottom - top;
+        for (int i = 0; i < count; i++)
+            known[i] = TYPED(await_value)(z + corrie_front_row(forest, front, top + i));
         for (int j = 0; j < pivots; j++)
-            w[j] -= TYPED(dot)(TYPED(panel_column)(job, left + j) + top, known, bottom - top);
+            w[j] -= TYPED(dot)(TYPED(panel_column)(job, left + j) + top, known, 0, count);
     }
     for (int j = pivots - 1; j >= 0; j--) {
         const STORED *l = TYPED(panel_column)(job, left + j) + left;
         const int32_t column = front->first + left + j;
-        w[j] = (w[j] - TYPED(dot)(l + j + 1, w + j + 1, pivots - j - 1)) / l[j];
+        w[j] = (w[j] - TYPED(dot)(l, w, j + 1, pivots)) / l[j];
         TYPED(publish)(z + column, w[j]);
         ((REAL *)job->x)[corrie_callers_column(forest, column)] = w[j];
     }

@@ -6,6 +6,7 @@
 #include "direct/cholesky_cost.h"
 #include "direct/entries.h"
 #include "direct/plan.h"
+#include "direct/relays.h"
 
 enum {
     MOST_SIDES = 16 /* right-hand sides in one pass over L */
@@ -19,8 +20,9 @@ struct corrie_cholesky {
     corrie_forest forest;
 
     int64_t value_count;
-    int64_t *places; /* of each value in the store */
-    int32_t front_count, wave_count;
+    int64_t *places;     /* of each value in the store */
+    int32_t front_count; /* without the relays */
+    int32_t wave_count;
     corrie_wave *waves; /* in host memory */
     int64_t counter_count;
     void *work;     /* of a solve: the end of the store */
@@ -175,7 +177,6 @@ static corrie_status adopt_plan(corrie_cholesky *cholesky, const corrie_symbolic
     forest->lower_rows = symbolic->row_offsets[symbolic->supernodes];
     forest->forward_sweeps = plan->forward_sweeps;
     forest->sweep_count = plan->sweep_count;
-    cholesky->front_count = plan->front_count;
     cholesky->wave_count = plan->wave_count;
     cholesky->counter_count = plan->counter_count;
 
@@ -227,6 +228,9 @@ corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky) {
     corrie_plan plan = {0};
     corrie_status status = corrie_symbolic_analyse(&cholesky->elimination, &amalgamation, &symbolic);
     corrie_elimination_release(&cholesky->elimination);
+    cholesky->front_count = symbolic.supernodes;
+    if (status == CORRIE_OK)
+        status = corrie_add_relays(&symbolic);
     if (status == CORRIE_OK)
         status = corrie_plan_make(&symbolic, forest->tile, forest->precision, choose_least_wave(cholesky), &plan);
     if (status == CORRIE_OK)

@@ -29,13 +29,6 @@ static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_pla
                                 .children = symbolic->child_offsets[s + 1] - symbolic->child_offsets[s],
                                 .counter = (int32_t)plan->counter_count};
         front->stride = choose_stride(front, plan->precision);
-        int64_t awaited = 0;
-        for (int32_t k = 0; k < front->children; k++) {
-            corrie_front *child = plan->fronts + symbolic->children[front->first_child + k];
-            child->parent_counter = front->counter;
-            awaited += update_tiles(child, plan->tile);
-        }
-        front->awaited = (int32_t)awaited;
         plan->counter_count += 1 + (tiles > 1 ? tiles : 0);
         plan->cut_count += (int64_t)front->children * (tiles - 1);
         plan->stage_count += corrie_front_stages(front, plan->tile);
@@ -68,27 +61,36 @@ static corrie_status link_children(const corrie_symbolic *symbolic, corrie_plan 
     CORRIE_TRY(plan->arena.status);
 #pragma omp parallel for num_threads(plan->arena.context->threads) schedule(dynamic, 256) if (plan->front_count > 10000)
     for (int32_t s = 0; s < plan->front_count; s++) {
-        const corrie_front *front = plan->fronts + s;
+        corrie_front *front = plan->fronts + s;
         for (int32_t k = front->first_child; k < front->first_child + front->children; k++) {
-            const corrie_front *child = plan->fronts + symbolic->children[k];
+            corrie_front *child = plan->fronts + symbolic->children[k];
             plan->children[k] = (corrie_child){child->update, child->rows, child->order - child->width};
+            child->parent_counter = front->counter;
+            front->awaited += (int32_t)update_tiles(child, plan->tile);
         }
         cut_children(symbolic, plan, front);
     }
     return CORRIE_OK;
 }
 
-/* A counting sort. remaining[s] is the number of stages from the start of front s to the end of its root. */
+/* The number of stages from the start of front s to the end of its root. remaining[] keeps those already found. */
+static int32_t stages_remaining(const corrie_symbolic *symbolic, const corrie_plan *plan, int32_t *remaining,
+                                int32_t s) {
+    if (s >= 0 && remaining[s] == 0)
+        remaining[s] = corrie_front_stages(plan->fronts + s, plan->tile) +
+                       stages_remaining(symbolic, plan, remaining, symbolic->parent[s]);
+    return s < 0 ? 0 : remaining[s];
+}
+
+/* A counting sort. Parents are met first, so the only recursion is through relays. */
 static corrie_status sort_stages(const corrie_symbolic *symbolic, corrie_plan *plan) {
     corrie_arena *arena = &plan->arena;
     plan->stages = corrie_host_alloc(arena, plan->stage_count, sizeof *plan->stages);
-    int32_t *remaining = corrie_host_alloc(arena, plan->front_count, sizeof *remaining), turns = 0;
+    int32_t *remaining = corrie_host_zeros(arena, plan->front_count, sizeof *remaining), turns = 0;
     CORRIE_TRY(arena->status);
-    for (int32_t s = plan->front_count - 1; s >= 0; s--) {
-        const int32_t parent = symbolic->parent[s];
-        remaining[s] = corrie_front_stages(plan->fronts + s, plan->tile) + (parent < 0 ? 0 : remaining[parent]);
-        turns = corrie_max(turns, remaining[s]);
-    }
+    for (int32_t s = plan->front_count - 1; s >= 0; s--)
+        if (plan->fronts[s].width > 0)
+            turns = corrie_max(turns, stages_remaining(symbolic, plan, remaining, s));
     int32_t *next = corrie_host_zeros(arena, turns + 1, sizeof *next);
     CORRIE_TRY(arena->status);
     for (int32_t s = 0; s < plan->front_count; s++)

@@ -34,6 +34,11 @@ static bool hubs(int i, int j, int count) {
     return j < count && (i < count || (i * 7 + j) % 5 == 0 || count == 1);
 }
 
+static bool spokes(int i, int j, int count) {
+    (void)i;
+    return j < count;
+}
+
 static bool scattered(int i, int j, int one_in) {
     uint64_t seed = (uint64_t)i * 100003 + j;
     return test_random(&seed) % one_in == 0;
@@ -159,7 +164,7 @@ static void solves_every_shape_of_tree(void **state) {
                             {band, 1, 1025, 1, 1}, {band, 5, 40, 9, 9},        {cliques, 15, 45, 9, 9},
                             {hubs, 1, 300, 1, 3},  {hubs, 30, 130, 2, 6},      {grid, 30, 900, 1, 1},
                             {cube, 5, 125, 1, 7},  {scattered, 40, 300, 1, 2}, {band, 1, 4, 64, 64},
-                            {band, 2, 5, 60, 70}};
+                            {band, 2, 5, 60, 70},  {spokes, 2, 700, 1, 1},     {spokes, 70, 230, 1, 1}};
     const corrie_cholesky_settings variants[] = {{.ordering = CORRIE_ORDERING_DISSECTION},
                                                  {.ordering = CORRIE_ORDERING_NATURAL, .precision = CORRIE_SINGLE},
                                                  {.ordering = CORRIE_ORDERING_MINIMUM_DEGREE, .single_factor = true},
