@@ -169,7 +169,7 @@ CORRIE_SHARED int32_t corrie_tile_part(int32_t start, int32_t end, int32_t tile)
 }
 
 CORRIE_SHARED int32_t corrie_tile_count(int32_t order, int32_t tile) {
-    return (order + tile - 1) / tile;
+    return order <= tile ? order > 0 : (order + tile - 1) / tile; /* most fronts are spared the division */
 }
 
 /* The number of rows of the front's `child`-th child, which has `below`, that fall before row `edge` of its tiles. */

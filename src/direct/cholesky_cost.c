@@ -16,9 +16,9 @@ static machine describe_machine(const corrie_context *context, corrie_precision 
         return (machine){2e-6, size / 2e11, 2.5e-9, 5e-10, 1e-6, 1e-7};
     const int architecture = context->gpu.architecture;
     const bool fast_doubles = architecture == 80 || architecture == 90 || architecture == 100;
-    const double each = precision == CORRIE_SINGLE ? 3e11 : fast_doubles ? 2.2e11 : 8e9; /* flops of a multiprocessor */
+    const double each = precision == CORRIE_SINGLE ? 3e11 : fast_doubles ? 2.4e11 : 8e9; /* flops of a multiprocessor */
     const double count = context->gpu.multiprocessors;
-    return (machine){2e-5, 1 / (each * count), 1e-8 / count, 1.5e-9 / count, 2.5e-7, 8e-8};
+    return (machine){2e-5, 1 / (each * count), 6e-9 / count, 1e-9 / count, 2.5e-7, 6e-8};
 }
 
 corrie_cholesky_cost corrie_cholesky_forecast(const corrie_context *context, const corrie_elimination *elimination,
@@ -26,7 +26,7 @@ corrie_cholesky_cost corrie_cholesky_forecast(const corrie_context *context, con
     const machine rates = describe_machine(context, precision);
     const double entries = (double)elimination->factor_nonzeros, columns = elimination->columns;
     const double height = (double)elimination->tree_height;
-    const double stored = 1.35 * entries + 20 * columns; /* with the updates, and the zeros of amalgamation */
+    const double stored = 1.45 * entries + 20 * columns; /* with the updates, and the zeros of amalgamation */
     return (corrie_cholesky_cost){
         .ordering = elimination->ordering,
         .factor_nonzeros = elimination->factor_nonzeros,

@@ -1,11 +1,15 @@
 /* The fronts of a factorisation, and the order of their tasks. */
 #include "direct/plan.h"
 
+enum {
+    PARALLEL_FRONTS = 2000
+};
+
 /* Panels' columns start on 16 bytes for the GPU's copies, and those of large ones on cache lines. An odd multiple
  * spreads a row of a small one over the banks of shared memory. */
 static int32_t choose_stride(const corrie_front *front, corrie_precision precision) {
-    const int32_t unit = (front->order < 512 ? 16 : 128) / (int32_t)corrie_real_size(precision);
-    return (corrie_tile_count(front->order, unit) | corrie_front_is_small(front)) * unit;
+    const int32_t unit = (front->order < 512 ? 2 : 16) * (precision == CORRIE_SINGLE ? 2 : 1);
+    return ((front->order + unit - 1) & -unit) | (corrie_front_is_small(front) ? unit : 0);
 }
 
 static int64_t update_tiles(const corrie_front *front, int32_t tile) {
@@ -59,7 +63,8 @@ static corrie_status link_children(const corrie_symbolic *symbolic, corrie_plan 
     plan->children = corrie_host_alloc(&plan->arena, plan->front_count, sizeof *plan->children);
     plan->cuts = corrie_host_alloc(&plan->arena, plan->cut_count, sizeof *plan->cuts);
     CORRIE_TRY(plan->arena.status);
-#pragma omp parallel for num_threads(plan->arena.context->threads) schedule(dynamic, 256) if (plan->front_count > 10000)
+#pragma omp parallel for num_threads(plan->arena.context->threads)                                                     \
+    schedule(dynamic, 256) if (plan->front_count > PARALLEL_FRONTS)
     for (int32_t s = 0; s < plan->front_count; s++) {
         corrie_front *front = plan->fronts + s;
         for (int32_t k = front->first_child; k < front->first_child + front->children; k++) {
@@ -106,15 +111,12 @@ static corrie_status sort_stages(const corrie_symbolic *symbolic, corrie_plan *p
     return CORRIE_OK;
 }
 
-static corrie_status list_tiles(corrie_plan *plan) {
-    corrie_tile *end = plan->tiles = corrie_host_alloc(&plan->arena, plan->tile_count, sizeof *plan->tiles);
-    CORRIE_TRY(plan->arena.status);
+static void list_tiles(const corrie_plan *plan) {
+    corrie_tile *end = plan->tiles;
     for (int64_t k = 0; k < plan->stage_count; k++)
         end = corrie_list_stage(plan->fronts, plan->stages[k].front, plan->stages[k].stage, plan->tile, end);
-    return CORRIE_OK;
 }
 
-/* A list of sweeps that is only counted if `sweeps` is NULL. */
 typedef struct sweep_list {
     corrie_sweep *sweeps;
     int32_t count;
@@ -122,9 +124,7 @@ typedef struct sweep_list {
 } sweep_list;
 
 static void add_sweep(sweep_list *list, int32_t tile, int32_t front) {
-    if (list->sweeps)
-        list->sweeps[list->count] = (corrie_sweep){.tile = tile, .fronts = {front, -1, -1, -1, -1, -1, -1, -1}};
-    list->count++;
+    list->sweeps[list->count++] = (corrie_sweep){.tile = tile, .fronts = {front, -1, -1, -1, -1, -1, -1, -1}};
 }
 
 static void add_small_front(sweep_list *list, corrie_stage stage, int32_t bytes) {
@@ -134,17 +134,14 @@ static void add_small_front(sweep_list *list, corrie_stage stage, int32_t bytes)
             .sweeps = list->sweeps, .count = list->count, .bundle = list->count, .bundle_turn = stage.turn};
         add_sweep(list, -1, stage.front);
     }
-    if (list->sweeps) {
-        list->sweeps[list->bundle].fronts[list->bundled] = stage.front;
-        list->sweeps[list->bundle].rooms[list->bundled] = (uint16_t)list->bundle_bytes;
-    }
+    list->sweeps[list->bundle].fronts[list->bundled] = stage.front;
+    list->sweeps[list->bundle].rooms[list->bundled] = (uint16_t)list->bundle_bytes;
     list->bundled++;
     list->bundle_bytes += bytes;
 }
 
 /* The forward solve follows the stages, and the backward solve follows them in reverse. */
 static void add_sweeps(const corrie_plan *plan, bool forward, sweep_list *list) {
-    list->bundle_turn = -1;
     for (int64_t k = 0; k < plan->stage_count; k++) {
         const corrie_stage stage = plan->stages[forward ? k : plan->stage_count - 1 - k];
         const corrie_front *front = plan->fronts + stage.front;
@@ -160,18 +157,31 @@ static void add_sweeps(const corrie_plan *plan, bool forward, sweep_list *list) 
     }
 }
 
-static corrie_status list_sweeps(corrie_plan *plan) {
-    sweep_list list = {0};
+static void list_sweeps(corrie_plan *plan) {
+    sweep_list list = {.sweeps = plan->sweeps, .bundle_turn = -1};
     add_sweeps(plan, true, &list);
     plan->forward_sweeps = list.count;
+    list.bundle_turn = -1;
     add_sweeps(plan, false, &list);
     plan->sweep_count = list.count;
-    plan->sweeps = corrie_host_alloc(&plan->arena, list.count, sizeof *plan->sweeps);
+}
+
+/* The three are independent. A solve has at most one task each way for each of the fronts' counters. */
+static corrie_status list_tasks_and_plan_memory(const corrie_symbolic *symbolic, corrie_plan *plan) {
+    plan->tiles = corrie_host_alloc(&plan->arena, plan->tile_count, sizeof *plan->tiles);
+    plan->sweeps = corrie_host_alloc(&plan->arena, 2 * plan->counter_count, sizeof *plan->sweeps);
     CORRIE_TRY(plan->arena.status);
-    list = (sweep_list){.sweeps = plan->sweeps};
-    add_sweeps(plan, true, &list);
-    add_sweeps(plan, false, &list);
-    return CORRIE_OK;
+    corrie_status status = CORRIE_OK;
+#pragma omp parallel sections num_threads(plan->arena.context->threads) if (plan->front_count > PARALLEL_FRONTS)
+    {
+#pragma omp section
+        status = corrie_plan_memory(symbolic, plan);
+#pragma omp section
+        list_sweeps(plan);
+#pragma omp section
+        list_tiles(plan);
+    }
+    return status;
 }
 
 corrie_status corrie_plan_make(const corrie_symbolic *symbolic, int32_t tile, corrie_precision precision,
@@ -183,8 +193,6 @@ corrie_status corrie_plan_make(const corrie_symbolic *symbolic, int32_t tile, co
                           .front_count = symbolic->supernodes};
     CORRIE_TRY(describe_fronts(symbolic, plan));
     CORRIE_TRY(sort_stages(symbolic, plan));
-    CORRIE_TRY(list_tiles(plan));
-    CORRIE_TRY(list_sweeps(plan));
-    CORRIE_TRY(corrie_plan_memory(symbolic, plan));
+    CORRIE_TRY(list_tasks_and_plan_memory(symbolic, plan));
     return link_children(symbolic, plan);
 }

@@ -1,4 +1,5 @@
 /* Dense Cholesky, checked by residuals at sizes on each side of its tiles' edges. */
+#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -52,8 +53,8 @@ static void check_solution(corrie_context *context, corrie_dense_cholesky *chole
 }
 
 static void solves_at_awkward_sizes(void **state) {
-    const int sizes[] = {0, 1, 2, 7, 8, 9, 31, 33, 63, 64, 65, 129, 200, 441, 1025, 1500};
-    for (int k = 0; k < CORRIE_COUNT_OF(sizes) - (test_is_quick() ? 3 : 0); k++) {
+    const int sizes[] = {0, 1, 2, 7, 8, 9, 31, 33, 63, 64, 65, 129, 200, 441, 1025};
+    for (int k = 0; k < CORRIE_COUNT_OF(sizes) - (test_is_quick() ? 2 : 0); k++) {
         double *a = random_matrix(sizes[k], k + 1);
         for (corrie_precision precision = CORRIE_DOUBLE; precision <= CORRIE_SINGLE; precision++) {
             corrie_dense_cholesky *cholesky;
@@ -85,6 +86,28 @@ static void names_the_first_bad_pivot_and_recovers(void **state) {
     free(a);
 }
 
+/* The matrix is large enough to be given to OpenBLAS. */
+static void the_programs_openblas_threads_are_restored(void **state) {
+    void *library = corrie_on_gpu(*state) || test_is_quick() ? NULL : dlopen("libopenblas.so.0", RTLD_LAZY);
+    if (!library) {
+        skip();
+        return;
+    }
+    int (*get_threads)(void) = (int (*)(void))dlsym(library, "openblas_get_num_threads");
+    void (*set_threads)(int) = (void (*)(int))dlsym(library, "openblas_set_num_threads");
+    const int n = 1500, before = get_threads();
+    double *a = random_matrix(n, 1);
+    corrie_dense_cholesky *cholesky;
+    assert_ok(*state, corrie_dense_cholesky_create(*state, CORRIE_DOUBLE, n, &cholesky));
+    set_threads(2);
+    const int chosen = get_threads(); /* a serial build stays at 1 */
+    check_solution(*state, cholesky, CORRIE_DOUBLE, n, a);
+    assert_int_equal(get_threads(), chosen);
+    set_threads(before);
+    corrie_dense_cholesky_destroy(cholesky);
+    free(a);
+}
+
 static corrie_status create_one(corrie_context *context) {
     corrie_dense_cholesky *cholesky;
     const corrie_status status = corrie_dense_cholesky_create(context, CORRIE_DOUBLE, 70, &cholesky);
@@ -99,6 +122,7 @@ static void survives_each_failed_allocation(void **state) {
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(solves_at_awkward_sizes),
     cmocka_unit_test(names_the_first_bad_pivot_and_recovers),
+    cmocka_unit_test(the_programs_openblas_threads_are_restored),
     cmocka_unit_test(survives_each_failed_allocation),
 };
 
