@@ -14,10 +14,11 @@ enum {
     CORRIE_SQUARE_SUMS = 3
 };
 
-/* Where the blocks of a kernel leave their parts of a sum. A context has one, as its kernels run in turn. */
+/* Where the blocks of a kernel leave their parts of a sum. A context has one, as its kernels run in turn. It is all
+ * zero between them. */
 typedef struct corrie_sum_space {
-    double parts[CORRIE_MOST_SUMS][CORRIE_MOST_PARTS];
-    unsigned arrived; /* 0 between kernels */
+    long long parts[CORRIE_MOST_SUMS][CORRIE_MOST_PARTS];
+    unsigned arrived;
 } corrie_sum_space;
 
 /* Vectors of one length and precision. */

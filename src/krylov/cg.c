@@ -16,6 +16,9 @@ enum {
     MOST_SETBACKS = 3
 };
 
+/* The recurrence aims at this share of the tolerance, to leave room for its drift from b - Ax. */
+static const double AIM = 0.999;
+
 struct corrie_cg {
     corrie_arena arena;
     corrie_context *context;
@@ -90,12 +93,12 @@ static corrie_status apply_and_dot(const corrie_cg *cg, const corrie_operator *o
     return CORRIE_OK;
 }
 
-/* Completes the first `sum_count` sums over a new residual. */
-static corrie_status precondition(const corrie_cg *cg, int sum_count, const int32_t *stop) {
+/* Completes the sums over a new residual. */
+static corrie_status precondition(const corrie_cg *cg, const int32_t *stop) {
     const corrie_cg_work *work = &cg->work;
     if (cg->preconditioner.apply)
         CORRIE_TRY(apply_and_dot(cg, &cg->preconditioner, work->r, work->z, &work->scalars->sums[CORRIE_CG_RZ], stop));
-    return corrie_reduce(&cg->extras.reduction, work->scalars->sums, sum_count);
+    return corrie_reduce(&cg->extras.reduction, work->scalars->sums, CORRIE_MOST_SUMS);
 }
 
 static corrie_status queue_iteration(const corrie_cg *cg) {
@@ -104,7 +107,7 @@ static corrie_status queue_iteration(const corrie_cg *cg) {
     CORRIE_TRY(apply_and_dot(cg, &cg->matrix, work->p, work->q, &scalars->curvature, &scalars->stop));
     CORRIE_TRY(corrie_reduce(&cg->extras.reduction, &scalars->curvature, 1));
     cg->steps->advance(work);
-    CORRIE_TRY(precondition(cg, 2, &scalars->stop));
+    CORRIE_TRY(precondition(cg, &scalars->stop));
     cg->steps->turn(work);
     return CORRIE_OK;
 }
@@ -165,40 +168,35 @@ static corrie_status iterate_until_stopped(cg_run *run) {
     return CORRIE_OK;
 }
 
-static corrie_status queue_residual(const cg_run *run, bool from_x, void *residual) {
+static corrie_status queue_residual(const cg_run *run, bool from_x) {
     const corrie_cg *cg = run->cg;
     if (from_x)
         CORRIE_TRY(cg->matrix.apply(cg->matrix.state, run->goal.x, cg->work.q, NULL));
-    cg->steps->residual(&cg->work,
-                        &(corrie_cg_start){.b = run->b, .x = run->goal.x, .residual = residual, .from_x = from_x});
+    cg->steps->residual(&cg->work, &(corrie_cg_start){.b = run->b, .x = run->goal.x, .from_x = from_x});
     return CORRIE_OK;
 }
 
 static corrie_status start(const cg_run *run, bool from_x) {
     const corrie_cg *cg = run->cg;
-    CORRIE_TRY(queue_residual(run, from_x, cg->work.r));
-    CORRIE_TRY(precondition(cg, 3, NULL));
-    cg->steps->aim(&cg->work, &run->goal, run->seen.iterations, true);
+    CORRIE_TRY(queue_residual(run, from_x));
+    CORRIE_TRY(precondition(cg, NULL));
+    cg->steps->aim(&cg->work, &run->goal, run->seen.iterations);
     return CORRIE_OK;
 }
 
-/* Replaces r'r by that of b - Ax, and leaves r and p as they are. */
+/* Replaces r by b - Ax. */
 static corrie_status look_at_true_residual(cg_run *run) {
     const corrie_cg *cg = run->cg;
-    CORRIE_TRY(queue_residual(run, true, cg->work.q));
+    CORRIE_TRY(queue_residual(run, true));
     CORRIE_TRY(corrie_reduce(&cg->extras.reduction, cg->work.scalars->sums, 1));
     return look(run);
 }
 
-/* The recurrence has passed the tolerance, and b - Ax has not. After a near miss it is enough to go on a little.
- * Otherwise rounding has parted the two, and the iteration starts again from x. */
-static corrie_status try_again(cg_run *run, double recurrence, bool near_miss) {
-    if (near_miss) {
-        run->goal.tolerance = 0.8 * recurrence * run->settings->tolerance / relative_residual(run);
-        run->cg->steps->aim(&run->cg->work, &run->goal, run->seen.iterations, false);
-        return CORRIE_OK;
-    }
-    run->goal.tolerance = fmax(0.5 * run->settings->tolerance, 1e-3 * relative_residual(run));
+/* The recurrence has passed the tolerance and b - Ax has not, so the iteration starts again from x. It aims as far
+ * below the tolerance as it ended above, within bounds. */
+static corrie_status try_again(cg_run *run) {
+    const double tolerance = run->settings->tolerance, actual = relative_residual(run);
+    run->goal.tolerance = fmax(tolerance * fmax(AIM * tolerance / actual, 0.5), 1e-3 * actual);
     return start(run, true);
 }
 
@@ -231,7 +229,7 @@ static corrie_status solve_to_true_residual(cg_run *run) {
     double best = INFINITY;
     for (int setbacks = 0;;) {
         CORRIE_TRY(iterate_until_stopped(run));
-        const double recurrence = relative_residual(run);
+
         CORRIE_TRY(look_at_true_residual(run));
         const double actual = relative_residual(run);
         if (actual <= tolerance)
@@ -243,7 +241,7 @@ static corrie_status solve_to_true_residual(cg_run *run) {
             return CORRIE_FAIL(run->cg->context, CORRIE_STALLED,
                                "rounding holds the relative residual at %.3g, above the tolerance of %.3g", actual,
                                tolerance);
-        CORRIE_TRY(try_again(run, recurrence, isinf(best) && actual < 1.5 * recurrence));
+        CORRIE_TRY(try_again(run));
         best = fmin(best, actual);
     }
 }
@@ -267,7 +265,7 @@ corrie_status corrie_cg_solve(corrie_cg *cg, const corrie_cg_settings *settings,
                   .settings = settings,
                   .b = b,
                   .goal = {.x = x,
-                           .tolerance = fmax(settings->tolerance, least_tolerance),
+                           .tolerance = fmax(AIM * settings->tolerance, least_tolerance),
                            .model_tolerance = settings->model_tolerance,
                            .max_iterations = settings->max_iterations}};
     const corrie_status status = solve(&run);

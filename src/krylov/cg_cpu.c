@@ -31,10 +31,9 @@ static void restart_part(const void *data, int64_t begin, int64_t end, double *s
         corrie_set_real(work.p, i, corrie_cg_z_at(&work, i, work.vectors.single), work.vectors.single);
 }
 
-static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations, bool restart) {
-    corrie_cg_note_aim(work->scalars, goal, iterations, restart);
-    if (restart)
-        run(&(step_job){.work = *work}, restart_part, 0);
+static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations) {
+    corrie_cg_note_aim(work->scalars, goal, iterations);
+    run(&(step_job){.work = *work}, restart_part, 0);
 }
 
 CORRIE_ALWAYS_INLINE void advance_item(const void *data, int64_t i, bool single, double *sums) {
@@ -50,7 +49,7 @@ CORRIE_VECTORISED static void advance_part(const void *data, int64_t begin, int6
 static void advance(const corrie_cg_work *work) {
     corrie_cg_note_advance(work->scalars);
     if (work->scalars->advanced)
-        run(&(step_job){.work = *work, .alpha = work->scalars->alpha}, advance_part, 2);
+        run(&(step_job){.work = *work, .alpha = work->scalars->alpha}, advance_part, 3);
 }
 
 CORRIE_ALWAYS_INLINE void turn_item(const void *data, int64_t i, bool single, double *sums) {

@@ -28,15 +28,15 @@ static void residual(const corrie_cg_work *work, const corrie_cg_start *start) {
 }
 
 static __global__ void __launch_bounds__(CORRIE_VECTOR_BLOCK)
-    aim_kernel(corrie_cg_work work, corrie_cg_goal goal, int64_t iterations, bool restart) {
+    aim_kernel(corrie_cg_work work, corrie_cg_goal goal, int64_t iterations) {
     if (corrie_thread_index() == 0)
-        corrie_cg_note_aim(work.scalars, &goal, iterations, restart);
-    for (int64_t i = corrie_thread_index(); restart && i < work.vectors.count; i += corrie_grid_threads())
+        corrie_cg_note_aim(work.scalars, &goal, iterations);
+    for (int64_t i = corrie_thread_index(); i < work.vectors.count; i += corrie_grid_threads())
         corrie_set_real(work.p, i, corrie_cg_z_at(&work, i, work.vectors.single), work.vectors.single);
 }
 
-static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations, bool restart) {
-    launch(work, aim_kernel, *goal, iterations, restart);
+static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations) {
+    launch(work, aim_kernel, *goal, iterations);
 }
 
 /* It runs backwards, between two steps that run forwards, so that each begins on what the last left in the cache. */
@@ -49,7 +49,7 @@ static __global__ void __launch_bounds__(CORRIE_VECTOR_BLOCK) advance_kernel(cor
     if (!may_advance)
         return;
     const double alpha = rz / curvature;
-    double sums[2] = {};
+    double sums[3] = {};
     const int64_t last_block = (work.vectors.count - 1) / CORRIE_VECTOR_BLOCK;
     for (int64_t i = (last_block - blockIdx.x) * CORRIE_VECTOR_BLOCK + threadIdx.x; i >= 0; i -= corrie_grid_threads())
         if (i < work.vectors.count)

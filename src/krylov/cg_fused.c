@@ -7,8 +7,8 @@ corrie_cg_fused_run *const corrie_cg_fused_iterate = NULL;
 
 enum {
     ROW_WORK = 3,                               /* a row costs about as much as three entries */
-    ONE_BLOCK_WORK = 24 * CORRIE_FUSED_THREADS, /* up to here, meeting other blocks costs more than they save */
-    WORK_OF_A_BLOCK = 4 * CORRIE_FUSED_THREADS
+    ONE_BLOCK_WORK = 28 * CORRIE_FUSED_THREADS, /* up to here, meeting other blocks costs more than they save */
+    WORK_OF_A_BLOCK = 2 * CORRIE_FUSED_THREADS
 };
 
 static int64_t shared_bytes_of(int64_t rows, int64_t entries, bool with_entries) {
@@ -59,8 +59,7 @@ static corrie_status plan(corrie_arena *arena, corrie_matrix *matrix, int blocks
     fused->offsets = corrie_backend_clone(arena, offsets, facts->rows + 1, sizeof *offsets);
     fused->columns = corrie_backend_clone(arena, pattern.columns, facts->nonzeros, sizeof *pattern.columns);
     fused->values = corrie_backend_alloc(arena, facts->nonzeros, corrie_real_size(facts->precision));
-    fused->pairs = corrie_backend_alloc(arena, 2 * facts->rows, sizeof *fused->pairs);
-    fused->mail = corrie_backend_alloc(arena, blocks, CORRIE_FUSED_MAIL_BYTES);
+    fused->mail = corrie_backend_alloc(arena, 2 * (int64_t)blocks + facts->rows, 2 * sizeof *fused->mail);
     return arena->status;
 }
 

@@ -15,9 +15,7 @@ enum {
     CORRIE_FUSED_STATIC_BYTES = 2048,
     CORRIE_FUSED_ROW_BYTES = 5 * 8 + 4,
     CORRIE_FUSED_PRODUCT_BYTES = 8,
-    CORRIE_FUSED_ENTRY_BYTES = 8 + 4, /* more, if the block keeps its entries too */
-
-    CORRIE_FUSED_MAIL_BYTES = 2 * 32 /* of a block */
+    CORRIE_FUSED_ENTRY_BYTES = 8 + 4 /* more, if the block keeps its entries too */
 };
 
 /* All in device memory. */
@@ -27,8 +25,7 @@ typedef struct corrie_cg_fused {
     int32_t *first_rows; /* of each block, and the end */
     int32_t *offsets, *columns;
     void *values;
-    double *pairs; /* z and the last p of each row, from which any block can make the next p */
-    void *mail;
+    double *mail; /* pairs of numbers: two for each block, then one for each row */
 } corrie_cg_fused;
 
 /* Its memory is the arena's. Waits. */

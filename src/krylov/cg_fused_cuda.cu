@@ -1,7 +1,10 @@
 /* The one-kernel iteration. It computes in double whatever the precision, as it waits on latency and not on bytes.
  *
  * A block needs other blocks' rows of p = z + beta p for its product. It makes them itself from their z and last p,
- * which they publish before the meeting that yields beta; that saves a third meeting. */
+ * which they publish before the meeting that yields beta; that saves a third meeting.
+ *
+ * Every number that passes between blocks gives up its last bit to a stamp, which flips each time that its place is
+ * used. So one load brings both the news and the data, and no fence is needed. */
 #include "core/launch.cuh"
 #include "krylov/cg_fused.h"
 
@@ -11,9 +14,6 @@ enum {
     BATCH = 4 /* gathers that a thread has in flight */
 };
 
-/* Half of a double and the number of the meeting, in one word, so that one load brings both news and data. */
-typedef unsigned long long letter;
-
 struct block_rows {
     int first, count, entries;
     int lanes; /* that sum a row */
@@ -22,79 +22,86 @@ struct block_rows {
     const int32_t *columns;
     const void *values;
     bool single_values;
+
+    __device__ bool holds(int row) const {
+        return (unsigned)(row - first) < (unsigned)count;
+    }
 };
 
-static __device__ void post(letter *to, double value, unsigned meeting) {
-    const letter bits = (letter)__double_as_longlong(value), stamp = (letter)meeting << 32;
-    ((volatile letter *)to)[0] = stamp | bits >> 32;
-    ((volatile letter *)to)[1] = stamp | (bits & 0xffffffffU);
+/* The value as its readers will have it. */
+static __device__ double trimmed(double value) {
+    return __longlong_as_double(__double_as_longlong(value) & ~1LL);
 }
 
-template <int COUNT>
-static __device__ void collect(const letter *from, unsigned meeting, double (&values)[COUNT]) {
-    letter words[2 * COUNT];
-    for (;;) {
-        bool arrived = true;
-        for (int k = 0; k < 2 * COUNT; k++)
-            words[k] = ((const volatile letter *)from)[k];
-        for (int k = 0; k < 2 * COUNT; k++)
-            arrived &= words[k] >> 32 == meeting;
-        if (arrived)
-            break;
+static __device__ void post(double2 *to, double first, double second, int stamp) {
+    const long long x = (__double_as_longlong(first) & ~1LL) | stamp, y = (__double_as_longlong(second) & ~1LL) | stamp;
+#if __CUDA_ARCH__ >= 750
+    asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(to), "l"(x), "l"(y) : "memory");
+#else
+    ((volatile long long *)to)[0] = x;
+    ((volatile long long *)to)[1] = y;
+#endif
+}
+
+static __device__ double2 peek(const double2 *from) {
+    double2 pair;
+#if __CUDA_ARCH__ >= 750
+    asm volatile("ld.relaxed.gpu.global.v2.f64 {%0, %1}, [%2];" : "=d"(pair.x), "=d"(pair.y) : "l"(from));
+#else
+    pair = make_double2(((const volatile double *)from)[0], ((const volatile double *)from)[1]);
+#endif
+    return pair;
+}
+
+/* `seen` is a first look at the place. */
+static __device__ double2 collect(const double2 *from, double2 seen, int stamp) {
+    while (((__double_as_longlong(seen.x) ^ stamp) | (__double_as_longlong(seen.y) ^ stamp)) & 1) {
         __nanosleep(0);
+        seen = peek(from);
     }
-    for (int k = 0; k < COUNT; k++)
-        values[k] = __longlong_as_double((long long)(words[2 * k] << 32 | (words[2 * k + 1] & 0xffffffffU)));
+    return make_double2(trimmed(seen.x), trimmed(seen.y));
 }
 
 /* The sums over the first `warps` warps, in every thread. Two calls in a row must use different `parts`. */
-template <int COUNT>
-static __device__ void sum_over_warps(double (&sums)[COUNT], int warps, double (&parts)[2][WARPS]) {
+static __device__ void sum_over_warps(double (&sums)[2], int warps, double (&parts)[2][WARPS]) {
     const int warp = (int)threadIdx.x / CORRIE_WARP, lane = (int)threadIdx.x % CORRIE_WARP;
     if (warp < warps)
-        for (int k = 0; k < COUNT; k++) {
+        for (int k = 0; k < 2; k++) {
             sums[k] = corrie_warp_sum(sums[k]);
             if (lane == 0)
                 parts[k][warp] = sums[k];
         }
     __syncthreads();
-    for (int k = 0; k < COUNT; k++) {
-        double halves[2] = {0, 0};
+    for (int k = 0; k < 2; k++) {
+        sums[k] = 0;
 #pragma unroll
-        for (int other = 0; other < WARPS; other++)
-            if (other < warps)
-                halves[other % 2] += parts[k][other];
-        sums[k] = halves[0] + halves[1];
+        for (int four = 0; four < WARPS; four += 4)
+            sums[k] += four + lane % 4 < warps ? parts[k][four + lane % 4] : 0;
+        sums[k] += __shfl_xor_sync(CORRIE_ALL_LANES, sums[k], 1);
+        sums[k] += __shfl_xor_sync(CORRIE_ALL_LANES, sums[k], 2);
     }
 }
 
-/* Meetings count from 1, and alternate between two sets of boxes: nobody can be two meetings ahead of a reader. */
+/* Meetings alternate between two sets of boxes, which start clear: nobody can be two meetings ahead of a reader. */
 struct meetings {
-    letter *mail;
-    unsigned held;
+    double2 *mail;
+    int held;
 
-    /* The sums over the grid, with the same bits in every thread. With PUBLISH, earlier writes become visible too. */
-    template <bool PUBLISH, int COUNT>
-    __device__ void sum(double (&sums)[COUNT]) {
+    /* Two sums over the grid, with the same bits in every thread. */
+    __device__ void sum(double (&sums)[2]) {
         __shared__ double parts[2][2][WARPS];
+        const int set = held % 2, stamp = 1 - held / 2 % 2;
         held++;
-        sum_over_warps(sums, WARPS, parts[gridDim.x == 1 ? held % 2 : 0]);
+        sum_over_warps(sums, WARPS, parts[gridDim.x == 1 ? set : 0]);
         if (gridDim.x == 1)
             return;
-        letter *boxes = mail + (size_t)(held % 2) * gridDim.x * 4;
-        if (threadIdx.x == THREADS - 1) {
-            if (PUBLISH)
-                __threadfence();
-            for (int k = 0; k < COUNT; k++)
-                post(boxes + 4 * blockIdx.x + 2 * k, sums[k], held);
-        }
-        for (int k = 0; k < COUNT; k++)
-            sums[k] = 0;
-        if (threadIdx.x < gridDim.x) {
-            collect(boxes + 4 * threadIdx.x, held, sums);
-            if (PUBLISH)
-                __threadfence();
-        }
+        double2 *boxes = mail + set * gridDim.x, pair = make_double2(0, 0);
+        if (threadIdx.x == THREADS - 1)
+            post(boxes + blockIdx.x, sums[0], sums[1], stamp);
+        if (threadIdx.x < gridDim.x)
+            pair = collect(boxes + threadIdx.x, peek(boxes + threadIdx.x), stamp);
+        sums[0] = pair.x;
+        sums[1] = pair.y;
         sum_over_warps(sums, ((int)gridDim.x + CORRIE_WARP - 1) / CORRIE_WARP, parts[1]);
     }
 };
@@ -137,25 +144,37 @@ static __device__ block_rows lay_out(const corrie_cg_fused &fused, bool single) 
     return own;
 }
 
+static __device__ double next_p(double z, double p, double beta) {
+    return trimmed(fma(beta, p, z));
+}
+
 /* The block's own rows of p are already in shared memory. */
-static __device__ void multiply_entries(const block_rows &own, const double2 *pairs, double beta) {
+static __device__ void multiply_entries(const block_rows &own, const double2 *pairs, double beta, int stamp) {
     for (int first = (int)threadIdx.x; first < own.entries; first += BATCH * THREADS) {
-        double2 pair[BATCH];
-        double value[BATCH];
+        double2 seen[BATCH];
+        double values[BATCH];
+        int columns[BATCH];
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            const int entry = first + k * THREADS;
-            if (entry >= own.entries)
-                continue;
-            const int column = own.columns[entry];
-            const bool is_own = (unsigned)(column - own.first) < (unsigned)own.count;
-            pair[k] = is_own ? make_double2(own.p[column - own.first], 0) : __ldcg(pairs + column);
-            value[k] = corrie_real_at(own.values, entry, own.single_values);
+            const int entry = min(first + k * THREADS, own.entries - 1);
+            columns[k] = own.columns[entry];
+            values[k] = corrie_real_at(own.values, entry, own.single_values);
         }
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
-            if (first + k * THREADS < own.entries)
-                own.products[first + k * THREADS] = value[k] * fma(beta, pair[k].y, pair[k].x);
+            if (first + k * THREADS < own.entries && !own.holds(columns[k]))
+                seen[k] = peek(pairs + columns[k]);
+#pragma unroll
+        for (int k = 0; k < BATCH && first + k * THREADS < own.entries; k++) {
+            double p;
+            if (own.holds(columns[k])) {
+                p = own.p[columns[k] - own.first];
+            } else {
+                const double2 pair = collect(pairs + columns[k], seen[k], stamp);
+                p = next_p(pair.x, pair.y, beta);
+            }
+            own.products[first + k * THREADS] = values[k] * p;
+        }
     }
     __syncthreads();
 }
@@ -171,11 +190,10 @@ static __device__ int fold_single_row(const block_rows &own) {
     return THREADS;
 }
 
-/* Sets q, and returns the thread's part of p'q. */
-static __device__ double sum_rows(const block_rows &own) {
+/* Sets q, and adds the thread's parts of p'q and q'q to `sums`. */
+static __device__ void sum_rows(const block_rows &own, double (&sums)[2]) {
     const int limit = own.count == 1 && own.entries > 2 * THREADS ? fold_single_row(own) : own.entries;
     const int lane = (int)threadIdx.x & (own.lanes - 1), shift = __ffs(own.lanes) - 1;
-    double curvature = 0;
     for (int first = 0; first < own.count; first += THREADS >> shift) {
         const int row = first + ((int)threadIdx.x >> shift);
         const int begin = own.offsets[min(row, own.count)], end = min(own.offsets[min(row + 1, own.count)], limit);
@@ -187,10 +205,10 @@ static __device__ double sum_rows(const block_rows &own) {
             sum += __shfl_xor_sync(CORRIE_ALL_LANES, sum, distance);
         if (lane == 0 && row < own.count) {
             own.q[row] = sum;
-            curvature += own.p[row] * sum;
+            sums[0] += own.p[row] * sum;
+            sums[1] += sum * sum;
         }
     }
-    return curvature;
 }
 
 /* Every thread keeps the scalars for itself, and all come to the same decisions. */
@@ -198,11 +216,12 @@ static __device__ void run_iterations(const block_rows &own, double2 *pairs, mee
                                       int count) {
     const double unscale = 1 / scalars.scale; /* exact, for a power of two */
     double beta = 0;
-    for (; count > 0 && !scalars.stop; count--) {
-        multiply_entries(own, pairs, beta);
-        double curvature[1] = {sum_rows(own)};
-        grid.sum<false>(curvature);
-        scalars.curvature = curvature[0];
+    for (int stamp = 1; count > 0 && !scalars.stop; count--, stamp = 1 - stamp) {
+        multiply_entries(own, pairs, beta, stamp);
+        double over_q[2] = {};
+        sum_rows(own, over_q);
+        grid.sum(over_q);
+        scalars.curvature = over_q[0];
         corrie_cg_note_advance(&scalars);
         if (!scalars.advanced)
             return;
@@ -210,18 +229,22 @@ static __device__ void run_iterations(const block_rows &own, double2 *pairs, mee
         double sums[2] = {};
         for (int i = (int)threadIdx.x; i < own.count; i += THREADS) {
             const double r = own.r[i] -= scalars.alpha * own.q[i], z = r * own.d[i];
-            own.x[i] += scalars.alpha * unscale * own.p[i];
+
             if (gridDim.x > 1)
-                __stcg(pairs + own.first + i, make_double2(z, own.p[i]));
+                post(pairs + own.first + i, z, own.p[i], 1 - stamp);
             sums[CORRIE_CG_RR] += r * r;
             sums[CORRIE_CG_RZ] += r * z;
         }
-        grid.sum<true>(sums);
+        grid.sum(sums);
         scalars.sums[CORRIE_CG_RR] = sums[CORRIE_CG_RR];
         scalars.sums[CORRIE_CG_RZ] = sums[CORRIE_CG_RZ];
+        scalars.sums[CORRIE_CG_CHANGE] = scalars.alpha * (scalars.alpha * over_q[1]);
         beta = sums[CORRIE_CG_RZ] / scalars.old_rz;
-        for (int i = (int)threadIdx.x; i < own.count; i += THREADS)
-            own.p[i] = fma(beta, own.p[i], own.r[i] * own.d[i]);
+        const double step = (1 - corrie_cg_retreat(&scalars)) * scalars.alpha * unscale;
+        for (int i = (int)threadIdx.x; i < own.count; i += THREADS) {
+            own.x[i] += step * own.p[i];
+            own.p[i] = next_p(trimmed(own.r[i] * own.d[i]), own.p[i], beta);
+        }
         corrie_cg_note_turn(&scalars);
         __syncthreads();
     }
@@ -234,17 +257,16 @@ static __global__ void __launch_bounds__(THREADS, 1)
         return;
     const bool single = work.vectors.single;
     const block_rows own = lay_out(fused, single);
-    double2 *pairs = (double2 *)fused.pairs;
+    double2 *pairs = (double2 *)fused.mail + 2 * gridDim.x;
     for (int i = (int)threadIdx.x; i < own.count; i += THREADS) {
         own.x[i] = corrie_real_at(scalars.goal.x, own.first + i, single);
         own.r[i] = corrie_real_at(work.r, own.first + i, single);
-        own.p[i] = corrie_real_at(work.p, own.first + i, single);
+        own.p[i] = trimmed(corrie_real_at(work.p, own.first + i, single));
         own.d[i] = corrie_cg_diagonal_at(&work, own.first + i, single);
-        __stcg(pairs + own.first + i, make_double2(own.p[i], 0));
+        post(pairs + own.first + i, own.p[i], 0, 1);
     }
-    meetings grid = {(letter *)fused.mail, 0};
-    double nothing[1] = {};
-    grid.sum<true>(nothing);
+    __syncthreads();
+    meetings grid = {(double2 *)fused.mail, 0};
 
     run_iterations(own, pairs, grid, scalars, count);
 
@@ -260,7 +282,8 @@ static __global__ void __launch_bounds__(THREADS, 1)
 static void iterate(void *state, const corrie_cg_work *work, int64_t count) {
     const corrie_cg_fused *fused = (const corrie_cg_fused *)state;
     corrie_context *context = work->vectors.context;
-    corrie_fill_bytes(context, fused->mail, 0, (size_t)fused->blocks * CORRIE_FUSED_MAIL_BYTES);
+    corrie_fill_bytes(context, fused->mail, 0,
+                      (size_t)(2 * (int64_t)fused->blocks + work->vectors.count) * sizeof(double2));
 
     /* Always the most, as other threads may be launching the kernel for other matrices. */
     const char *doing = "launching conjugate gradients";

@@ -28,7 +28,8 @@ typedef enum corrie_cg_stop {
 enum {
     CORRIE_CG_RR,
     CORRIE_CG_RZ,
-    CORRIE_CG_MODEL /* only at a start */
+    CORRIE_CG_MODEL,                   /* at a start */
+    CORRIE_CG_CHANGE = CORRIE_CG_MODEL /* in an iteration: the square of |alpha q| */
 };
 
 /* What a run of iterations is to reach. It lives with the scalars, so that a recorded run serves every solve. */
@@ -44,8 +45,8 @@ typedef struct corrie_cg_scalars {
     double rhs_squares[CORRIE_SQUARE_SUMS];
     double scale, scaled_rhs_norm;
     double curvature, sums[CORRIE_MOST_SUMS];
-    double alpha, old_rz; /* kept by `advance` */
-    double rz, model;     /* kept by `turn`, as are the next two */
+    double alpha, old_rr, old_rz; /* kept by `advance` */
+    double rr, rz, model;         /* kept by `turn`, as are the next two */
     int64_t iterations;
     int32_t stop;
     int32_t advanced; /* whether this iteration's `advance` ran */
@@ -62,15 +63,15 @@ typedef struct corrie_cg_work {
 /* A residual to be taken. With `from_x`, q holds A x; without, x is set to 0. */
 typedef struct corrie_cg_start {
     const void *b;
-    void *x, *residual;
+    void *x;
     bool from_x;
 } corrie_cg_start;
 
 typedef struct corrie_cg_steps {
     void (*residual)(const corrie_cg_work *work, const corrie_cg_start *start);
 
-    /* Sets the goal, and tests it. With `restart`, also p = z. */
-    void (*aim)(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations, bool restart);
+    /* After a new residual: sets p = z and the goal, and tests it. */
+    void (*aim)(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations);
     void (*advance)(const corrie_cg_work *work);
     void (*turn)(const corrie_cg_work *work);
 } corrie_cg_steps;
@@ -98,7 +99,7 @@ CORRIE_SHARED void corrie_cg_residual_item(const corrie_cg_work *work, const cor
         sums[CORRIE_CG_MODEL] -= 0.5 * scale * corrie_real_at(start->x, i, single) * (scale * b + r);
     else
         corrie_set_real(start->x, i, 0, single);
-    corrie_set_real(start->residual, i, r, single);
+    corrie_set_real(work->r, i, r, single);
     sums[CORRIE_CG_RR] += r * r;
     sums[CORRIE_CG_RZ] += r * (r * corrie_cg_diagonal_at(work, i, single));
 }
@@ -110,10 +111,22 @@ CORRIE_SHARED double corrie_cg_z_at(const corrie_cg_work *work, int64_t i, bool 
 CORRIE_SHARED void corrie_cg_advance_item(const corrie_cg_work *work, double alpha, int64_t i, bool single,
                                           double *sums) {
     const double d = corrie_cg_diagonal_at(work, i, single);
-    const double r = corrie_real_at(work->r, i, single) - alpha * corrie_real_at(work->q, i, single);
+    const double change = alpha * corrie_real_at(work->q, i, single), r = corrie_real_at(work->r, i, single) - change;
     corrie_set_real(work->r, i, r, single);
+    sums[CORRIE_CG_CHANGE] += change * change;
     sums[CORRIE_CG_RR] += r * r;
     sums[CORRIE_CG_RZ] += r * (r * d);
+}
+
+/* |r| rises and falls from step to step, and is often least part of the way along one. If the last step misses the
+ * tolerance but a point on its line meets it, this is the share of the step to take back, and the iteration ends there.
+ * Otherwise it is 0. With c = alpha q, |r + t c| is least at t = -r'c / c'c, and r'c follows from the three norms. */
+CORRIE_SHARED double corrie_cg_retreat(const corrie_cg_scalars *scalars) {
+    const double rr = scalars->sums[CORRIE_CG_RR], cc = scalars->sums[CORRIE_CG_CHANGE];
+    const double rc = 0.5 * (scalars->old_rr - rr - cc), wanted = scalars->goal.tolerance * scalars->scaled_rhs_norm;
+    const double excess = rr - wanted * wanted;
+    const bool reaches = excess > 0 && excess * cc < rc * rc && rc * rc <= rr * cc;
+    return reaches && !(scalars->goal.model_tolerance > 0) ? -rc / cc : 0;
 }
 
 /* The coefficients of `turn`. */
@@ -123,7 +136,8 @@ typedef struct corrie_cg_turning {
 } corrie_cg_turning;
 
 CORRIE_SHARED corrie_cg_turning corrie_cg_turning_of(const corrie_cg_scalars *scalars) {
-    const corrie_cg_turning turning = {scalars->goal.x, scalars->alpha / scalars->scale,
+    const corrie_cg_turning turning = {scalars->goal.x,
+                                       (1 - corrie_cg_retreat(scalars)) * scalars->alpha / scalars->scale,
                                        scalars->sums[CORRIE_CG_RZ] / scalars->old_rz};
     return turning;
 }
@@ -135,28 +149,26 @@ CORRIE_SHARED void corrie_cg_turn_item(const corrie_cg_work *work, const corrie_
     corrie_set_real(work->p, i, z + turning->beta * p, single);
 }
 
-CORRIE_SHARED corrie_cg_stop corrie_cg_test(const corrie_cg_scalars *scalars, double rr) {
+CORRIE_SHARED corrie_cg_stop corrie_cg_test(const corrie_cg_scalars *scalars) {
     const double wanted = scalars->goal.tolerance * scalars->scaled_rhs_norm;
-    if (rr <= wanted * wanted)
+    if (scalars->rr <= wanted * wanted)
         return CORRIE_CG_SMALL_RESIDUAL;
-    if (!isfinite(rr) || !isfinite(scalars->rz))
+    if (!isfinite(scalars->rr) || !isfinite(scalars->rz))
         return CORRIE_CG_NOT_FINITE;
     if (scalars->rz <= 0)
         return CORRIE_CG_INDEFINITE_PRECONDITIONER;
     return scalars->iterations >= scalars->goal.max_iterations ? CORRIE_CG_LIMIT : CORRIE_CG_RUNNING;
 }
 
-CORRIE_SHARED void corrie_cg_note_aim(corrie_cg_scalars *scalars, const corrie_cg_goal *goal, int64_t iterations,
-                                      bool restart) {
+CORRIE_SHARED void corrie_cg_note_aim(corrie_cg_scalars *scalars, const corrie_cg_goal *goal, int64_t iterations) {
     scalars->goal = *goal;
     scalars->iterations = iterations;
-    if (restart) {
-        scalars->scale = corrie_cg_scale(scalars);
-        scalars->scaled_rhs_norm = scalars->scale * corrie_norm_of(scalars->rhs_squares);
-        scalars->rz = scalars->sums[CORRIE_CG_RZ];
-        scalars->model = scalars->sums[CORRIE_CG_MODEL];
-    }
-    scalars->stop = (int32_t)corrie_cg_test(scalars, scalars->sums[CORRIE_CG_RR]);
+    scalars->scale = corrie_cg_scale(scalars);
+    scalars->scaled_rhs_norm = scalars->scale * corrie_norm_of(scalars->rhs_squares);
+    scalars->rr = scalars->sums[CORRIE_CG_RR];
+    scalars->rz = scalars->sums[CORRIE_CG_RZ];
+    scalars->model = scalars->sums[CORRIE_CG_MODEL];
+    scalars->stop = (int32_t)corrie_cg_test(scalars);
 }
 
 CORRIE_SHARED bool corrie_cg_may_advance(const corrie_cg_scalars *scalars) {
@@ -167,6 +179,7 @@ CORRIE_SHARED void corrie_cg_note_advance(corrie_cg_scalars *scalars) {
     scalars->advanced = corrie_cg_may_advance(scalars);
     if (scalars->advanced) {
         scalars->alpha = scalars->rz / scalars->curvature;
+        scalars->old_rr = scalars->rr;
         scalars->old_rz = scalars->rz;
     } else if (!scalars->stop) {
         scalars->stop = isfinite(scalars->curvature) ? CORRIE_CG_INDEFINITE_MATRIX : CORRIE_CG_NOT_FINITE;
@@ -176,9 +189,10 @@ CORRIE_SHARED void corrie_cg_note_advance(corrie_cg_scalars *scalars) {
 CORRIE_SHARED void corrie_cg_note_turn(corrie_cg_scalars *scalars) {
     const double fall = 0.5 * scalars->alpha * scalars->old_rz;
     scalars->model -= fall;
+    scalars->rr = scalars->sums[CORRIE_CG_RR];
     scalars->rz = scalars->sums[CORRIE_CG_RZ];
     scalars->iterations++;
-    corrie_cg_stop stop = corrie_cg_test(scalars, scalars->sums[CORRIE_CG_RR]);
+    corrie_cg_stop stop = corrie_cg_retreat(scalars) != 0 ? CORRIE_CG_SMALL_RESIDUAL : corrie_cg_test(scalars);
     if ((stop == CORRIE_CG_RUNNING || stop == CORRIE_CG_LIMIT) && scalars->goal.model_tolerance > 0 &&
         (double)scalars->iterations * fall < -scalars->model * scalars->goal.model_tolerance)
         stop = CORRIE_CG_FLAT_MODEL;

@@ -206,7 +206,7 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
         if (status != CORRIE_OK && first_failure == CORRIE_OK) {
             first_failure = status;
             corrie_format(message, sizeof message, "right-hand side %lld: %s",
-                          (long long)(method->rhs + method->facts->index_base), context->message);
+                          (long long)method->rhs + method->facts->index_base, context->message);
         }
         if (status == CORRIE_CANCELLED)
             settings = (corrie_cg_settings){.use_guess = settings.use_guess};

@@ -182,6 +182,8 @@ static corrie_status merge_repeats(assembler *job, corrie_assembly *assembly) {
     if (distinct < used)
         assembly->runs = data->runs = corrie_backend_alloc(&assembly->arena, (int64_t)distinct + 1, sizeof *data->runs);
     CORRIE_TRY(assembly->arena.status);
+    assembly->source_count = used;
+    assembly->run_count = (int64_t)distinct + 1;
     data->csr.count = distinct;
     data->csr.offsets = corrie_backend_alloc(job->scratch, data->csr.rows + 1, sizeof *data->csr.offsets);
     data->csr.columns = corrie_backend_alloc(job->scratch, distinct, sizeof *data->csr.columns);
@@ -260,6 +262,29 @@ static corrie_status refuse_value(const assembler *job, const corrie_array *valu
                        job->data.csr.single ? "single" : "double");
 }
 
+static corrie_status park_list(corrie_arena *arena, int32_t **list, int64_t count) {
+    if (!*list)
+        return CORRIE_OK;
+    int32_t *on_host = corrie_host_alloc(arena, count, sizeof *on_host);
+    CORRIE_TRY(arena->status);
+    CORRIE_TRY(corrie_download(arena->context, on_host, *list, (size_t)count * sizeof *on_host));
+    corrie_free(arena, *list);
+    *list = on_host;
+    return CORRIE_OK;
+}
+
+corrie_status corrie_assembly_park(corrie_assembly *assembly) {
+    assembly->parked = corrie_on_gpu(assembly->arena.context);
+    if (!assembly->parked)
+        return CORRIE_OK;
+    CORRIE_TRY(park_list(&assembly->arena, &assembly->sources, assembly->source_count));
+    return park_list(&assembly->arena, &assembly->runs, assembly->run_count);
+}
+
+static int32_t *fetch_list(const corrie_assembly *assembly, corrie_arena *scratch, int32_t *list, int64_t count) {
+    return list && assembly->parked ? corrie_backend_clone(scratch, list, count, sizeof *list) : list;
+}
+
 corrie_status corrie_assemble_values(corrie_context *context, const corrie_array *values,
                                      const corrie_assembly *assembly, corrie_arena *scratch, corrie_csr *csr) {
     assembler job;
@@ -268,8 +293,8 @@ corrie_status corrie_assemble_values(corrie_context *context, const corrie_array
     CORRIE_TRY(stage(&job, values, given_single ? CORRIE_FLOAT32 : CORRIE_FLOAT64, false, &csr->values));
     job.data = (corrie_pass_data){.given_values = csr->values,
                                   .given_single = given_single,
-                                  .sources = assembly->sources,
-                                  .runs = assembly->runs};
+                                  .sources = fetch_list(assembly, scratch, assembly->sources, assembly->source_count),
+                                  .runs = fetch_list(assembly, scratch, assembly->runs, assembly->run_count)};
     const bool as_given = !assembly->sources && given_single == csr->single;
     if (!as_given)
         csr->values = corrie_backend_alloc(scratch, csr->count, csr->single ? sizeof(float) : sizeof(double));

@@ -18,6 +18,8 @@ typedef struct corrie_assembly {
     corrie_arena arena;
     int64_t given_count, index_base;
     int32_t *sources, *runs;
+    int64_t source_count, run_count;
+    bool parked; /* the two lists are in host memory */
 } corrie_assembly;
 
 /* Bytes that assembling may take at its peak, if the entries are in order and if they are not. */
@@ -31,6 +33,9 @@ corrie_status corrie_assemble_pattern(corrie_context *context, const corrie_entr
 /* Checks the values, and sets csr->values likewise. Of `csr` it needs only the count and the precision. */
 corrie_status corrie_assemble_values(corrie_context *context, const corrie_array *values,
                                      const corrie_assembly *assembly, corrie_arena *scratch, corrie_csr *csr);
+
+/* Moves the lists off the GPU. They then visit it with each set of values. */
+corrie_status corrie_assembly_park(corrie_assembly *assembly);
 
 /* Refuses a square matrix that is not symmetric to within rounding. */
 corrie_status corrie_csr_check_symmetric(const corrie_csr *csr, int64_t index_base, corrie_arena *scratch);

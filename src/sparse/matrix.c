@@ -152,6 +152,8 @@ static corrie_status fill(corrie_matrix *matrix, corrie_entries entries) {
     corrie_status status = assemble(matrix, &entries, room_for_storage(&entries), &scratch, &matrix->assembly, &csr);
     if (status == CORRIE_OK)
         status = store(matrix, &csr, &scratch);
+    if (status == CORRIE_OK && matrix->facts.half) /* its user is short of memory */
+        status = corrie_assembly_park(&matrix->assembly);
     status = corrie_matrix_close_scratch(matrix, &scratch, status);
     matrix->resident_bytes = context->memory_in_use - before;
     return status;

@@ -1,4 +1,4 @@
-/* Stepping through a slice; panel.h has the format. */
+/* Finding a lane's row in a slice; panel.h has the format. The whole warp calls each of these. */
 #ifndef CORRIE_SPARSE_PANEL_CUH
 #define CORRIE_SPARSE_PANEL_CUH
 
@@ -9,34 +9,31 @@ static __device__ inline int corrie_lane() {
     return (int)(threadIdx.x % CORRIE_WARP);
 }
 
-/* A lane's place in a slice. */
-struct corrie_slice_cursor {
-    int length;
-    unsigned lanes_below, leaders, leaders_below;
-    int value_base, index_base; /* where the entries of the next step begin */
-    int value, index;           /* the lane's own, at this step; `index` counts from the slice's first */
-};
-
-/* The whole warp calls both of these. */
-static __device__ inline corrie_slice_cursor corrie_slice_begin(int first_value, corrie_slice_row row) {
-    corrie_slice_cursor at;
-    at.length = row.length == CORRIE_LONG_ROW ? 0 : row.length;
-    at.lanes_below = (1U << corrie_lane()) - 1;
-    at.leaders = __ballot_sync(CORRIE_ALL_LANES, row.leader == corrie_lane());
-    at.leaders_below = at.leaders & ((1U << row.leader) - 1);
-    at.value_base = at.value = first_value;
-    at.index_base = at.index = 0;
-    return at;
+static __device__ inline int corrie_sum_of_lanes_below(int value) {
+    int sum = value;
+    for (int distance = 1; distance < CORRIE_WARP; distance *= 2) {
+        const int other = __shfl_up_sync(CORRIE_ALL_LANES, sum, distance);
+        sum += corrie_lane() >= distance ? other : 0;
+    }
+    return sum - value;
 }
 
-/* Moves to step k, for k = 0, 1, 2, ... in turn. Returns the lanes that have an entry there. */
-static __device__ inline unsigned corrie_slice_step(corrie_slice_cursor &at, int k) {
-    const unsigned active = __ballot_sync(CORRIE_ALL_LANES, k < at.length);
-    at.value = at.value_base + __popc(active & at.lanes_below);
-    at.index = at.index_base + __popc(active & at.leaders_below);
-    at.value_base += __popc(active);
-    at.index_base += __popc(active & at.leaders);
-    return active;
+static __device__ inline int corrie_length_in_slice(corrie_slice_row row) {
+    return row.length == CORRIE_LONG_ROW ? 0 : row.length;
+}
+
+/* Where the row's list begins among the slice's distances. In a plain slice, also among its values. */
+static __device__ inline int corrie_list_start(corrie_slice_row row) {
+    const int before = corrie_sum_of_lanes_below(row.leader == corrie_lane() ? corrie_length_in_slice(row) : 0);
+    return __shfl_sync(CORRIE_ALL_LANES, before, row.leader);
+}
+
+/* The position of the lane's next value in a stencil slice, if it has one. `next` begins as the slice's first. */
+static __device__ inline int corrie_stencil_step(int &next, bool has_entry) {
+    const unsigned active = __ballot_sync(CORRIE_ALL_LANES, has_entry);
+    const int position = next + __popc(active & ((1U << corrie_lane()) - 1));
+    next += __popc(active);
+    return position;
 }
 
 #endif

@@ -1,12 +1,14 @@
 /* The GPU's format. A matrix is a list of panels, each a run of rows in one block of memory that can be moved whole.
  *
- * A panel is cut into slices of 32 rows, a row to each lane of a warp. A slice holds the first entry of every row, then
- * the second of every row that has one, and so on, so reads are contiguous and nothing is padded. A lane finds its
- * entry by counting the active lanes below it.
+ * A panel is cut into slices of 32 rows, a warp to each, and nothing is padded. A column is stored as its distance from
+ * the slice's anchor, in 16 bits if all those of the slice fit. The pattern decides between two kinds of slice.
  *
- * A column is stored as its distance from the slice's anchor plus the lane: in 16 bits if all those of the slice fit.
- * Rows with the same list of distances, as in a stencil or a mesh of blocks, share the list of the first, their leader.
- * So a regular matrix costs little more than its values.
+ * A plain slice is in CSR order. The warp reads its entries side by side, and each lane then adds up one row's terms.
+ *
+ * A stencil slice is for rows that repeat one another along the diagonal, as in a grid or a mesh of blocks. The lane is
+ * taken off each distance, and rows that then agree share the list of the first, their leader. So they cost little more
+ * than their values. A lane reads its own row: the values hold the first entry of every row, then the second of every
+ * row that has one, and so on. Half storage has only this kind, as a mirror image needs its entry's row.
  *
  * A row that would hold up its slice is left out of it, and cut into segments, a warp to each. Its entries follow the
  * slice's, in order and with plain columns. */
@@ -19,6 +21,7 @@ CORRIE_BEGIN_C
 
 enum {
     CORRIE_SLICE_ROWS = 32,
+    CORRIE_LONGEST_SHORT_ROW = 128,
     CORRIE_SEGMENT_ENTRIES = 512,
     CORRIE_LONG_ROW = 255 /* in place of a length */
 };
@@ -27,7 +30,9 @@ enum {
 typedef struct __attribute__((aligned(16))) corrie_slice {
     int32_t first_value, first_word;
     int32_t anchor;
-    int32_t narrow;
+    uint32_t count : 16; /* of its entries, without those of long rows */
+    uint32_t width : 8;  /* the most in one row */
+    uint32_t narrow : 1, stencil : 1;
 } corrie_slice;
 
 typedef struct __attribute__((aligned(2))) corrie_slice_row {
@@ -59,7 +64,7 @@ typedef struct corrie_panel_view {
     corrie_segment *segments;
     int32_t *words;
     int32_t *offsets; /* of the rows as CSR */
-    int32_t first_row, rows, slice_count, segment_count;
+    int32_t first_row, rows, count, slice_count, segment_count, word_count;
 } corrie_panel_view;
 
 /* Bytes from the start of a panel to each array after the values, and to its end. */
@@ -72,8 +77,9 @@ static inline corrie_panel_layout corrie_panel_layout_of(const corrie_panel *pan
     at.slices = corrie_round_up((int64_t)panel->count * (panel->single ? 4 : 8), 32);
     at.slice_rows = at.slices + corrie_round_up(panel->slice_count * (int64_t)sizeof(corrie_slice), 32);
     at.segments = at.slice_rows + panel->slice_count * (int64_t)(CORRIE_SLICE_ROWS * sizeof(corrie_slice_row));
-    at.words = at.segments + panel->segment_count * (int64_t)sizeof(corrie_segment);
-    at.offsets = at.words + panel->word_count * (int64_t)sizeof(int32_t);
+    at.words = corrie_round_up(at.segments + panel->segment_count * (int64_t)sizeof(corrie_segment), 128);
+    at.offsets = at.words + (panel->word_count + (int64_t)CORRIE_LONGEST_SHORT_ROW) *
+                                (int64_t)sizeof(int32_t); /* lists are over-read */
     at.end = at.offsets + (panel->rows + INT64_C(1)) * (int64_t)sizeof(int32_t);
     return at;
 }
@@ -89,8 +95,10 @@ static inline corrie_panel_view corrie_panel_view_of(const corrie_panel *panel, 
                                     (int32_t *)(memory + at.offsets),
                                     (int32_t)panel->first_row,
                                     panel->rows,
+                                    panel->count,
                                     panel->slice_count,
-                                    panel->segment_count};
+                                    panel->segment_count,
+                                    panel->word_count};
     return view;
 }
 
@@ -104,9 +112,9 @@ typedef struct corrie_panel_plan {
     int64_t *sizes; /* of each slice and one more: segments * 2^32 + words. Packing needs them scanned */
 } corrie_panel_plan;
 
-/* Where the warps of a long row leave their sums: one of each for every segment. The counts are 0 between products. */
+/* Where the warps of a long row leave their sums: one of each for every segment. Both are 0 between products. */
 typedef struct corrie_row_parts {
-    double *sums;
+    long long *sums;
     unsigned *arrived;
 } corrie_row_parts;
 

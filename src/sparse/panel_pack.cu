@@ -4,8 +4,7 @@
 #include "sparse/panel.cuh"
 
 enum {
-    LONGEST_SHORT_ROW = 128,
-    ALWAYS_SHORT = 32, /* a warp of its own would be mostly idle */
+
     SLICES_TO_FILL_ONE_MULTIPROCESSOR = 8
 };
 
@@ -17,15 +16,6 @@ static void launch_warps(const corrie_storage *storage, void (*kernel)(Parameter
 
 static __device__ int64_t warp_index() {
     return corrie_thread_index() / CORRIE_WARP;
-}
-
-static __device__ int warp_sum_below(int value) {
-    int sum = value;
-    for (int distance = 1; distance < CORRIE_WARP; distance *= 2) {
-        const int other = __shfl_up_sync(CORRIE_ALL_LANES, sum, distance);
-        sum += corrie_lane() >= distance ? other : 0;
-    }
-    return sum - value;
 }
 
 static __device__ int warp_max(int value) {
@@ -70,36 +60,59 @@ static __device__ int words_of(int indices, bool narrow) {
     return narrow ? (indices + 1) / 2 : indices;
 }
 
-static __global__ void measure_kernel(corrie_panel panel, corrie_panel_plan plan, int longest_short) {
+static __global__ void measure_kernel(corrie_panel panel, corrie_panel_plan plan, int longest_short, bool half) {
     const int64_t slice = warp_index();
     if (slice >= panel.slice_count)
         return;
     const int lane = corrie_lane();
     const csr_row row = own_row(panel, plan);
-    const int mean_length = corrie_warp_sum(min(row.length, longest_short)) / CORRIE_WARP;
-    const bool is_long = row.length > min(longest_short, max((int)ALWAYS_SHORT, 2 * mean_length));
+    const bool is_long = row.length > longest_short;
     const int length = is_long ? 0 : row.length, long_length = row.length - length;
     const int leader = find_leader(plan.columns, {row.begin, length});
+    const int count = corrie_warp_sum(length), listed = corrie_warp_sum(leader == lane ? length : 0);
+    const int width = warp_max(length);
+    const bool stencil = half || 2 * listed <= count;
 
-    const int64_t least = -warp_max(length ? lane - plan.columns[row.begin] : -INT_MAX);
-    const int64_t most = warp_max(length ? plan.columns[row.begin + length - 1] - lane : -INT_MAX);
+    const int shift = stencil ? lane : 0;
+    const int64_t least = -warp_max(length ? shift - plan.columns[row.begin] : -INT_MAX);
+    const int64_t most = warp_max(length ? plan.columns[row.begin + length - 1] - shift : -INT_MAX);
     const bool narrow = most - least <= USHRT_MAX;
-    const int words = words_of(corrie_warp_sum(leader == lane ? length : 0), narrow) + corrie_warp_sum(long_length);
+    const int words = words_of(stencil ? listed : count, narrow) + corrie_warp_sum(long_length);
     const int64_t segments = corrie_warp_sum(segments_of(long_length));
 
-    plan.slice_rows[corrie_thread_index()] = {(uint8_t)(is_long ? (int)CORRIE_LONG_ROW : length), (uint8_t)leader};
+    plan.slice_rows[corrie_thread_index()] = {(uint8_t)(is_long ? (int)CORRIE_LONG_ROW : length),
+                                              (uint8_t)(stencil ? leader : lane)};
     if (lane == 0) {
-        plan.slices[slice] = {row.begin, 0, narrow && least <= most ? (int32_t)least : 0, narrow};
+        plan.slices[slice] = {
+            row.begin, 0,      narrow && least <= most ? (int32_t)least : 0, (uint32_t)count, (uint32_t)width,
+            narrow,    stencil};
         plan.sizes[slice] = segments << 32 | words;
     }
 }
 
 void corrie_panel_measure(const corrie_storage *storage, const corrie_panel *panel, const corrie_panel_plan *plan) {
-    /* Where slices are too few to fill the GPU, more rows get a warp of their own. */
+    /* Where slices are too few to fill the GPU, any row that can occupy a warp gets one. */
     const bool few_rows = storage->vectors.count / CORRIE_SLICE_ROWS <
                           (int64_t)SLICES_TO_FILL_ONE_MULTIPROCESSOR * storage->vectors.context->gpu.multiprocessors;
     launch_warps(storage, measure_kernel, panel->slice_count, *panel, *plan,
-                 (int)(few_rows ? ALWAYS_SHORT : LONGEST_SHORT_ROW));
+                 few_rows ? (int)CORRIE_WARP : (int)CORRIE_LONGEST_SHORT_ROW, storage->half);
+}
+
+/* Describes the segments of the slice's long rows, whose indices begin at `first_word`. */
+static __device__ void list_segments(corrie_segment *segments, int first_segment, const corrie_slice &slice,
+                                     int first_word, csr_row row) {
+    const int parts = segments_of(row.length), first_part = first_segment + corrie_sum_of_lanes_below(parts);
+    const int before = corrie_sum_of_lanes_below(row.length);
+    for (int part = 0; part < parts; part++) {
+        const int done = part * CORRIE_SEGMENT_ENTRIES;
+        segments[first_part + part] = {slice.first_value + slice.count + before + done,
+                                       first_word + before + done,
+                                       min(row.length - done, (int)CORRIE_SEGMENT_ENTRIES),
+                                       (int32_t)corrie_thread_index(),
+                                       first_part,
+                                       parts,
+                                       row.begin + done};
+    }
 }
 
 static __global__ void pack_slices_kernel(corrie_panel panel, corrie_panel_plan plan, corrie_panel_view view) {
@@ -120,30 +133,17 @@ static __global__ void pack_slices_kernel(corrie_panel panel, corrie_panel_plan 
         view.offsets[panel.rows] = panel.count;
 
     int32_t *words = view.words + slice.first_word;
-    corrie_slice_cursor at = corrie_slice_begin(slice.first_value, shape);
-    for (int k = 0; corrie_slice_step(at, k); k++) {
-        if (k >= at.length || shape.leader != lane)
-            continue;
-        const int32_t distance = plan.columns[row.begin + k] - lane - slice.anchor;
+    const int length = corrie_length_in_slice(shape), listed = shape.leader == lane ? length : 0;
+    const int start = corrie_list_start(shape), origin = slice.anchor + (slice.stencil ? lane : 0);
+    for (int k = 0; k < listed; k++) {
+        const int32_t distance = plan.columns[row.begin + k] - origin;
         if (slice.narrow)
-            ((uint16_t *)words)[at.index] = (uint16_t)distance;
+            ((uint16_t *)words)[start + k] = (uint16_t)distance;
         else
-            words[at.index] = distance;
+            words[start + k] = distance;
     }
-
-    const int long_length = row.length - at.length, parts = segments_of(long_length);
-    const int long_before = warp_sum_below(long_length), first_part = (int)(sizes_before >> 32) + warp_sum_below(parts);
-    for (int part = 0; part < parts; part++) {
-        const int done = part * CORRIE_SEGMENT_ENTRIES;
-        view.segments[first_part + part] = {at.value_base + long_before + done,
-                                            slice.first_word + words_of(at.index_base, slice.narrow) + long_before +
-                                                done,
-                                            min(long_length - done, (int)CORRIE_SEGMENT_ENTRIES),
-                                            (int32_t)row_index,
-                                            first_part,
-                                            parts,
-                                            row.begin + done};
-    }
+    list_segments(view.segments, (int)(sizes_before >> 32), slice,
+                  slice.first_word + words_of(corrie_warp_sum(listed), slice.narrow), {row.begin, row.length - length});
 }
 
 static __global__ void pack_segments_kernel(corrie_panel_view view, const int32_t *columns) {
@@ -168,12 +168,16 @@ static __global__ void walk_kernel(corrie_panel_view view, Visitor visit) {
         const corrie_slice slice = view.slices[warp_index()];
         const int row = (int)corrie_thread_index(), begin = view.offsets[min(row, view.rows)];
         const int32_t *words = view.words + slice.first_word;
-        corrie_slice_cursor at = corrie_slice_begin(slice.first_value, view.slice_rows[row]);
-        for (int k = 0; corrie_slice_step(at, k); k++)
-            if (k < at.length) {
-                const int32_t distance = slice.narrow ? ((const uint16_t *)words)[at.index] : words[at.index];
-                visit(view.first_row + row, slice.anchor + distance + lane, begin + k, at.value);
-            }
+        const corrie_slice_row shape = view.slice_rows[row];
+        const int length = corrie_length_in_slice(shape), start = corrie_list_start(shape);
+        const int origin = slice.anchor + (slice.stencil ? lane : 0);
+        for (int k = 0, next = slice.first_value; k < (int)slice.width; k++) {
+            const int position = slice.stencil ? corrie_stencil_step(next, k < length) : next + start + k;
+            if (k < length)
+                visit(view.first_row + row,
+                      origin + (slice.narrow ? ((const uint16_t *)words)[start + k] : words[start + k]), begin + k,
+                      position);
+        }
     } else if (warp_index() - view.slice_count < view.segment_count) {
         const corrie_segment segment = view.segments[warp_index() - view.slice_count];
         for (int k = lane; k < segment.count; k += CORRIE_WARP)

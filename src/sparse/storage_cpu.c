@@ -7,7 +7,7 @@ enum {
     MOST_PARTS = 1024,
     LEAST_PART_WORK = 8192,
     ROW_WORK = 2, /* a row costs about as much as two entries */
-    PREFETCH_ENTRIES = 256
+    PREFETCH_ENTRIES = 384
 };
 
 typedef struct cpu_storage {
@@ -29,7 +29,7 @@ static void split_rows(cpu_storage *storage, const corrie_csr *csr) {
     storage->first_rows[storage->parts] = csr->rows;
 }
 
-/* Each part is copied by the thread that multiplies by it, so that its pages lie near that thread. */
+/* Copies the arrays that both have. */
 static void copy_csr(const cpu_storage *storage, const corrie_csr *to, const corrie_csr *from, const int64_t *offsets) {
     const size_t size = corrie_storage_real_size(&storage->base);
 #pragma omp parallel for schedule(static) num_threads(storage->csr.place->threads) if (storage->parts > 2)
@@ -150,7 +150,7 @@ static void multiply(corrie_storage *base, const corrie_product *product) {
     if (product->stop && *product->stop)
         return;
     double dots[MOST_PARTS];
-#pragma omp parallel for schedule(static) num_threads(storage->csr.place->threads) if (storage->parts > 2)
+#pragma omp parallel for schedule(dynamic, 2) num_threads(storage->csr.place->threads) if (storage->parts > 2)
     for (int64_t part = 0; part < storage->parts; part++)
         dots[part] = multiply_part(storage, product, part);
     if (base->half) {

@@ -158,7 +158,7 @@ static corrie_status prepare_products(gpu_storage *storage) {
     }
     storage->base.format = most_segments > 0 ? "slices and long rows" : "slices";
     if (most_segments > 0) {
-        storage->parts.sums = corrie_backend_alloc(arena, most_segments, sizeof *storage->parts.sums);
+        storage->parts.sums = corrie_backend_zeros(arena, most_segments, sizeof *storage->parts.sums);
         storage->parts.arrived = corrie_backend_zeros(arena, most_segments, sizeof *storage->parts.arrived);
         CORRIE_TRY(arena->status);
     }

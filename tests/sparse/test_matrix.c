@@ -34,6 +34,29 @@ static void multiplies_at_awkward_sizes(void **state) {
     test_entries_free(&none);
 }
 
+/* Rows that repeat along the diagonal, with gaps: every length of batch, near and far columns, and some long rows. */
+static void multiplies_by_stencils(void **state) {
+    for (int width = 1; width <= 40; width += width < 10 ? 1 : 10) {
+        test_entries a = test_entries_empty(*state, 135, 200 + (width % 2 ? 0 : 70000));
+        for (int row = 0; row < a.rows; row++)
+            for (int k = 0; k < (row % 50 == 49 ? row % 3 * width / 2 : width); k++)
+                test_entries_add(&a, row, k == 1 ? a.cols - a.rows + row : row + k, cos(row * 41 + k));
+        corrie_matrix *matrix = NULL;
+        assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
+        double *x = test_entries_vector(&a, a.cols, 1), y[135];
+        x[0] = INFINITY; /* only the first row may feel it */
+        const double *expected = test_entries_times(&a, false, x);
+        const corrie_array in = corrie_host_array(x, CORRIE_FLOAT64, a.cols, 1),
+                           out = corrie_host_array(y, CORRIE_FLOAT64, a.rows, 1);
+        assert_ok(*state, corrie_matrix_multiply(matrix, 1, &in, 0, &out));
+        assert_true(y[0] == INFINITY);
+        for (int row = 1; row < a.rows; row++)
+            assert_near(y[row], expected[row], 1e-13);
+        corrie_matrix_destroy(matrix);
+        test_entries_free(&a);
+    }
+}
+
 static void mirrors_a_triangle(void **state) {
     corrie_matrix_options options = test_matrix_options();
     for (int k = 0; k < 6; k++) {
@@ -47,7 +70,7 @@ static void mirrors_a_triangle(void **state) {
 }
 
 static void reports_the_whole_matrix_in_either_storage(void **state) {
-    test_entries a = test_entries_grid(*state, 12 * 9, 12, 1, false);
+    test_entries a = test_entries_grid(*state, 108, 12, 1, false);
     double expected_norm = 0;
     for (int64_t k = 0; k < a.count; k++)
         expected_norm = hypot(expected_norm, a.value[k] *= 1e200);
@@ -223,6 +246,7 @@ static void sums_vectors_at_any_scale(void **state) {
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(multiplies_at_awkward_sizes),
+    cmocka_unit_test(multiplies_by_stencils),
     cmocka_unit_test(mirrors_a_triangle),
     cmocka_unit_test(reports_the_whole_matrix_in_either_storage),
     cmocka_unit_test(takes_every_layout),
