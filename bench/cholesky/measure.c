@@ -64,7 +64,7 @@ static void time_first_solution(double *seconds) {
 static double time_repeats(void (*run)(void)) {
     double runs[MOST_RUNS];
     int count = 0;
-    for (double total = 0; count < MOST_RUNS && total < ENOUGH_SECONDS; total += runs[count++]) {
+    for (const double first = bench_seconds(); count < MOST_RUNS && bench_seconds() - first < ENOUGH_SECONDS; count++) {
         const double start = bench_seconds();
         run();
         runs[count] = bench_seconds() - start;

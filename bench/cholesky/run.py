@@ -62,7 +62,9 @@ def print_table(names: list[str], keys: list[str], ours: Results, peer: Results)
     print("\n| Matrix | " + " | ".join(COLUMNS[key] for key in keys) + " |\n|---" + "|---:" * len(keys) + "|")
     pairs = [(key, key.removeprefix("checked_")) for key in keys]
     for name in names:
-        cells = [figure(ours[name], key) + (f" / {figure(peer[name], key)}" if key == its else "") for key, its in pairs]
+        cells = [
+            figure(ours[name], key) + (f" / {figure(peer[name], key)}" if key == its else "") for key, its in pairs
+        ]
         print(f"| {name} | " + " | ".join(cells) + " |")
     ratios = [geometric_mean(peer[name][its] / ours[name][key] for name in names) for key, its in pairs]
     print("| **Ratio** | " + " | ".join(f"**{ratio:.2f}**" for ratio in ratios) + " |")

@@ -128,14 +128,14 @@ static corrie_status judge(const refiner *self, const column *at, char *message,
     const bool met = by_error ? error <= room * rounding_level(self) : is_finished(self, at);
     if (met && (!by_error || relative <= (self->vectors.single ? 1e-1 : 1e-3)))
         return CORRIE_OK;
+    const int64_t number = at->index + corrie_matrix_facts_of(self->given->system->matrix)->index_base;
     const bool stalled = met || at->stalled;
     const char *cause = met               ? "the matrix is singular, or nearly so"
                         : self->cancelled ? "refinement was cancelled"
                         : stalled         ? "refinement has stalled"
                                           : "refinement has reached its limit of steps";
     corrie_format(message, size, "right-hand side %lld: %s: the relative residual is %.2g, and the backward error %.2g",
-                  (long long)(at->index + corrie_matrix_facts_of(self->given->system->matrix)->index_base), cause,
-                  relative, error);
+                  (long long)number, cause, relative, error);
     return !met && self->cancelled ? CORRIE_CANCELLED : stalled ? CORRIE_STALLED : CORRIE_ITERATION_LIMIT;
 }
 

@@ -235,7 +235,7 @@ static void the_exported_factor_multiplies_out_to_the_matrix(void **state) {
 
 static void indices_count_from_the_base(void **state) {
     const int32_t i[] = {1, 2, 2}, j[] = {1, 1, 2};
-    int32_t order[] = {2, 1}, offsets[3], rows[3];
+    int32_t order[] = {2, 1}, offsets[3] = {0}, rows[3] = {0};
     double values[] = {5, 2, 4};
     const corrie_array arrays[] = {
         corrie_host_array(i, CORRIE_INT32, 3, 1),        corrie_host_array(j, CORRIE_INT32, 3, 1),
