@@ -21,6 +21,7 @@ typedef struct iterative {
 
     int64_t rhs; /* being solved */
     double rhs_start;
+    bool cancelled;
 } iterative;
 
 const char *corrie_option_for_cholesky(const corrie_solver_options *options) {
@@ -157,11 +158,13 @@ static corrie_status refresh(void *state) {
 }
 
 static int report_progress(void *state, int64_t iteration, double relative_residual) {
-    const iterative *method = state;
+    iterative *method = state;
     const corrie_linear_system *system = method->system;
     const corrie_solver_iteration now = {method->rhs, iteration, relative_residual,
                                          corrie_seconds() - method->rhs_start};
-    return system->options.progress(system->options.progress_data, &now, system->context->stream);
+    method->cancelled =
+        method->cancelled || system->options.progress(system->options.progress_data, &now, system->context->stream);
+    return method->cancelled;
 }
 
 static corrie_cg_settings settings_of(iterative *method) {
@@ -193,14 +196,16 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
     corrie_cg_settings settings = settings_of(method);
     corrie_status first_failure = CORRIE_OK;
     char message[CORRIE_MESSAGE_SIZE];
+    method->cancelled = false;
     for (method->rhs = 0; method->rhs < count; method->rhs++) {
         const size_t at = (size_t)method->rhs * column_bytes;
         corrie_cg_result result;
         method->rhs_start = corrie_seconds();
-        const corrie_status status =
-            corrie_cg_solve(method->cg, &settings, (const char *)b + at, (char *)x + at, &result);
+        corrie_status status = corrie_cg_solve(method->cg, &settings, (const char *)b + at, (char *)x + at, &result);
         if (status >= CORRIE_INVALID_ARGUMENT)
             return status;
+        if (method->cancelled && status == CORRIE_ITERATION_LIMIT)
+            status = CORRIE_FAIL(context, CORRIE_CANCELLED, "cancelled");
         if (report)
             keep_worst(report, &result);
         if (status != CORRIE_OK && first_failure == CORRIE_OK) {
@@ -208,8 +213,8 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
             corrie_format(message, sizeof message, "right-hand side %lld: %s",
                           (long long)method->rhs + method->facts->index_base, context->message);
         }
-        if (status == CORRIE_CANCELLED)
-            settings = (corrie_cg_settings){.use_guess = settings.use_guess};
+        if (method->cancelled)
+            settings.max_iterations = 0;
     }
     if (first_failure != CORRIE_OK && count > 1)
         corrie_set_message(context, "%s", message);

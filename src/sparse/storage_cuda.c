@@ -134,11 +134,13 @@ static corrie_status build_panel(corrie_storage *base, corrie_panel *panel, cons
     CORRIE_TRY(base->arena.status);
     memory->resident_bytes = panel->resident ? memory->resident_bytes - (scratch->context->memory_in_use - before) : 0;
 
-    char *packed = panel->resident ? panel->memory : corrie_backend_zeros(scratch, layout.end, 1);
+    char *packed = panel->resident ? panel->memory : corrie_backend_alloc(scratch, layout.end, 1);
     const void *values =
         part_on_device(csr, scratch, csr->values, panel->first_entry, panel->count, corrie_storage_real_size(base));
     CORRIE_TRY(scratch->status);
     const corrie_panel_view view = corrie_panel_view_of(panel, packed);
+    const size_t value_bytes = (size_t)panel->count * corrie_storage_real_size(base);
+    corrie_fill_bytes(scratch->context, packed + value_bytes, 0, (size_t)layout.end - value_bytes); /* gaps are read */
     corrie_panel_pack(base, panel, &plan, &view);
     corrie_panel_set_values(base, &view, values);
     if (!panel->resident) {

@@ -202,6 +202,23 @@ static void keeps_the_last_iterate(void **state) {
     close_system(&system);
 }
 
+static void cancels_the_columns_that_remain(void **state) {
+    system_at_hand system = open_system(*state, test_entries_grid(*state, 1, 1, 1, false), NULL);
+    int64_t seen = 0;
+    corrie_solver_options options = test_cg_options();
+    options.progress = cancel_at_once;
+    options.progress_data = &seen;
+    double x[] = {1, 1};
+    const corrie_array view = corrie_host_array(x, CORRIE_FLOAT64, 1, 2);
+    corrie_solver *solver = NULL;
+    assert_ok(*state, corrie_solver_create(system.matrix, &options, &solver));
+    assert_fails(*state, corrie_solver_solve(solver, &view, &view, NULL), CORRIE_CANCELLED, "right-hand side 1");
+    assert_near(x[0] * system.a.value[0], 1, 1e-14);
+    assert_near(x[1], 0, 0);
+    corrie_solver_destroy(solver);
+    close_system(&system);
+}
+
 static void refuses_options_that_it_cannot_honour(void **state) {
     system_at_hand system = open_system(*state, test_entries_grid(*state, 4, 2, 1, false), NULL);
     corrie_solver_options options = test_cg_options();
@@ -338,6 +355,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(survives_an_indefinite_matrix),
     cmocka_unit_test(needs_symmetry_or_a_triangle),
     cmocka_unit_test(keeps_the_last_iterate),
+    cmocka_unit_test(cancels_the_columns_that_remain),
     cmocka_unit_test(refuses_options_that_it_cannot_honour),
     cmocka_unit_test(has_the_same_bits_at_any_thread_count),
     cmocka_unit_test(solves_the_real_matrices),
