@@ -52,11 +52,10 @@ CORRIE_VECTORISED static void TYPED(slot_chunk)(const corrie_slot_product *produ
     REAL *image = (REAL *)product->image + first;
     if (step == CORRIE_SLOT_MULTIPLY)
         TYPED(multiply_rows)
-        (matrix, rows, cols, (const REAL *)product->x + (int64_t)product->chunks.segment[chunk] * cols, image);
+    (matrix, rows, cols, (const REAL *)product->x + (int64_t)product->chunks.segment[chunk] * cols, image);
     else if (step == CORRIE_SLOT_TRANSPOSE)
         TYPED(transpose_rows)(matrix, rows, cols, image, false, product->partials + chunk * cols);
-    else
-        TYPED(transpose_rows)(matrix, rows, cols, image, true, product->partials + chunk * 2 * cols);
+    else TYPED(transpose_rows)(matrix, rows, cols, image, true, product->partials + chunk * 2 * cols);
 }
 
 /* Pairs are gathered as rows of Fa and of (coupling) Fb, for one strip of Fb's columns. Their sum is then a product of

@@ -1,24 +1,23 @@
-/* The trust-region loop: linearise, step, judge. The host decides once per trial step, from one download of sums. */
+/* The one loop of every method: linearise, propose a step, try it, judge it. The host decides from a few sums. */
 #include <float.h>
 #include <math.h>
 
 #include "core/options.h"
-#include "fit/damping.h"
-#include "fit/stepper.h"
+#include "fit/motion.h"
+#include "fit/strategy.h"
 
-/* A column's scale may fall by this factor with each accepted step, and no faster: a derivative that passes through
- * zero must not leave its variable undamped. */
-static const double SCALE_MEMORY = 0.1;
-
-enum {
-    SMALL_PROBLEM = 100 /* unknowns: such fits are cheap, and their parameters are wanted to many digits */
-};
+static const corrie_strategy_steps *const methods[] = {[CORRIE_FIT_LM] = &corrie_levenberg_marquardt,
+                                                       [CORRIE_FIT_GAUSS_NEWTON] = &corrie_gauss_newton,
+                                                       [CORRIE_FIT_DOGLEG] = &corrie_dogleg};
 
 typedef struct fit {
     corrie_problem *problem;
+    corrie_arena arena;
     corrie_fit_options options;
     corrie_fit_report report;
-    corrie_stepper *stepper;
+    corrie_system *system;
+    corrie_mover mover;
+    corrie_strategy strategy;
     corrie_stopping_rule rule;
     double start_seconds, start_compile_seconds;
 } fit;
@@ -36,123 +35,153 @@ static corrie_status tell_progress(const fit *run, corrie_fit_iteration iteratio
     iteration.iteration = run->report.iterations;
     iteration.cost = run->report.final_cost;
     iteration.seconds = elapsed_seconds(run);
-    iteration.linear_solver = run->stepper->solver;
+    iteration.linear_solver = run->system->solver;
     if (run->options.progress && run->options.progress(run->options.progress_data, &iteration, context->stream))
         return CORRIE_FAIL(context, CORRIE_CANCELLED, "cancelled after %lld iterations",
                            (long long)iteration.iteration);
     return CORRIE_OK;
 }
 
-static corrie_stopping_rule choose_rule(const fit *run) {
-    const corrie_layout *layout = &run->problem->evaluator->layout;
-    corrie_stopping_rule rule = {run->options.tolerance,
-                                 run->problem->precision == CORRIE_DOUBLE ? DBL_EPSILON : FLT_EPSILON, 0};
-    if (rule.tolerance == CORRIE_AUTO)
-        rule.tolerance = run->stepper->schur->unknown_count <= SMALL_PROBLEM ? 1e-12 : 1e-6;
-    for (int t = 0; t < layout->table_count; t++)
-        rule.residual_count += (int64_t)layout->tables[t].rows * layout->tables[t].size;
-    return rule;
-}
-
 static corrie_status set_up(fit *run) {
-    CORRIE_TRY(corrie_evaluator_attach(run->problem));
-    CORRIE_TRY(corrie_stepper_begin(run->problem, &run->options, &run->stepper));
-    run->rule = choose_rule(run);
+    CORRIE_TRY(corrie_system_open(run->problem, &run->options, &run->system));
+    corrie_system *system = run->system;
+    const double rounding = run->problem->precision == CORRIE_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
+    run->rule = (corrie_stopping_rule){run->options.tolerance, rounding, system->residual_count};
+    if (run->rule.tolerance == CORRIE_AUTO)
+        run->rule.tolerance = system->unknowns->count <= CORRIE_FEW_UNKNOWNS ? 1e-12 : 1e-6;
+    run->strategy = (corrie_strategy){system, &run->arena, .rounding = rounding};
+    CORRIE_TRY(methods[run->options.method]->start(&run->strategy));
+    CORRIE_TRY(corrie_mover_start(&run->arena, system, &run->mover));
     run->report.setup_seconds = elapsed_seconds(run);
-    CORRIE_TRY(corrie_evaluate_checked(run->problem->evaluator, CORRIE_JACOBIAN_AT_VALUES, &run->report.initial_cost));
-    run->report.final_cost = run->report.initial_cost;
+
+    double sums[CORRIE_SUM_COUNT];
+    CORRIE_TRY(system->steps->evaluate(system, CORRIE_JACOBIAN_AT_VALUES));
+    CORRIE_TRY(corrie_tally_read(system->tally, sums));
+    if (!isfinite(sums[CORRIE_SUM_COST]))
+        return system->steps->explain(system, CORRIE_INVALID_DATA);
+    run->report.final_cost = run->report.initial_cost = sums[CORRIE_SUM_COST];
     return CORRIE_OK;
 }
 
-static corrie_status try_step(fit *run, const corrie_step_request *request, corrie_step_outcome *outcome,
-                              corrie_trial *trial) {
-    corrie_evaluator *evaluator = run->problem->evaluator;
-    CORRIE_TRY(corrie_stepper_step(run->stepper, request, outcome));
-    corrie_evaluate(evaluator, CORRIE_COST_AT_TRIAL);
+static void complete_proposal(corrie_proposal *proposal, const double *sums) {
+    proposal->slope += sums[CORRIE_SUM_SLOPE];
+    proposal->curvature += sums[CORRIE_SUM_CURVATURE];
+}
+
+/* Without bounds the step is taken as proposed, and one download tells all. */
+static corrie_status try_proposal(fit *run, corrie_proposal *proposal, corrie_trial *trial) {
+    corrie_system *system = run->system;
+    const bool may_be_cut = run->mover.has_bounds;
     double sums[CORRIE_SUM_COUNT];
-    CORRIE_TRY(corrie_tally_read(&evaluator->tally, sums));
-    if (!isfinite(sums[CORRIE_SUM_COST])) /* the last step reached a point with no derivative */
-        return corrie_evaluator_explain(evaluator, CORRIE_STALLED);
+    if (may_be_cut) {
+        CORRIE_TRY(corrie_system_read(system, sums));
+        complete_proposal(proposal, sums);
+    }
+    CORRIE_TRY(corrie_mover_try(&run->mover, proposal->step, proposal->length, proposal->outcome.failed_column));
+    CORRIE_TRY(system->steps->evaluate(system, CORRIE_COST_AT_TRIAL));
+    CORRIE_TRY(corrie_system_read(system, sums));
+    if (!may_be_cut)
+        complete_proposal(proposal, sums);
     *trial = (corrie_trial){
-        .damping = request->damping,
         .cost = run->report.final_cost,
         .trial_cost = sums[CORRIE_SUM_TRIAL_COST],
-        .slope = sums[CORRIE_SUM_SLOPE],
-        .curvature = sums[CORRIE_SUM_CURVATURE],
+        .slope = may_be_cut ? sums[CORRIE_SUM_SLOPE] : proposal->slope,
+        .curvature = may_be_cut ? sums[CORRIE_SUM_CURVATURE] : proposal->curvature,
         .magnitude = sums[CORRIE_SUM_MAGNITUDE],
-        .has_step = sums[CORRIE_SUM_FAILURES] == 0,
+        .step_square = sums[CORRIE_SUM_STEP_SQUARE],
+        .has_step = !isnan(sums[CORRIE_SUM_STEP_SQUARE]),
     };
     run->report.iterations++;
-    run->report.linear_iterations += outcome->linear_iterations;
+    run->report.linear_iterations += proposal->outcome.linear_iterations;
     return CORRIE_OK;
 }
 
-static void accept(fit *run, const corrie_trial *trial) {
-    corrie_problem *problem = run->problem;
-    for (int v = 0; v < problem->model->variable_count; v++)
-        if (problem->evaluator->layout.is_active[v]) {
-            corrie_variable_table *table = &problem->variables[v];
-            void *old_values = table->values;
-            table->values = table->trial;
-            table->trial = old_values;
-        }
-    run->report.final_cost = trial->trial_cost;
+static double residual_norm(const fit *run) {
+    return sqrt(2 * run->report.final_cost);
 }
 
-static const char *nothing_to_gain(const fit *run) {
+static double root_tolerance(const fit *run) {
+    if (run->options.residual_tolerance != CORRIE_AUTO)
+        return run->options.residual_tolerance;
+    return (run->problem->precision == CORRIE_DOUBLE ? 1e-10 : 1e-5) * fmin(1, sqrt(2 * run->report.initial_cost));
+}
+
+static const char *solved_outright(const fit *run) {
     if (run->report.final_cost == 0)
         return "the cost is zero";
-    return run->stepper->schur->unknown_count == 0 ? "no variable is free" : NULL;
+    return run->options.equations && residual_norm(run) <= root_tolerance(run)
+               ? "the residuals are within the tolerance"
+               : NULL;
+}
+
+/* Ends the fit at a minimum. `rounding` is the length by which rounding the variables moves the residuals. */
+static corrie_status stop_at_minimum(fit *run, const char *reason, double rounding) {
+    const bool is_rounding = run->options.residual_tolerance == CORRIE_AUTO && residual_norm(run) <= 16 * rounding;
+    if (run->options.equations && !solved_outright(run) && !is_rounding)
+        return CORRIE_FAIL(run->problem->context, CORRIE_NOT_A_ROOT, "not a root: the residuals' norm is %.3g, and %s",
+                           residual_norm(run), reason);
+    run->report.stop_reason = reason;
+    return CORRIE_OK;
+}
+
+static corrie_status check_may_go_on(const fit *run) {
+    corrie_context *context = run->problem->context;
+    if (run->report.iterations == run->options.max_iterations)
+        return CORRIE_FAIL(context, CORRIE_ITERATION_LIMIT, "not converged after %lld iterations",
+                           (long long)run->report.iterations);
+    if (run->strategy.is_exhausted)
+        return CORRIE_FAIL(context, CORRIE_STALLED,
+                           "no step lowers the cost, though its gradient is not small: the model may not be smooth or "
+                           "finite here, or its derivatives may be wrong");
+    return CORRIE_OK;
 }
 
 static corrie_status iterate(fit *run) {
-    corrie_context *context = run->problem->context;
-    corrie_fit_report *report = &run->report;
-    corrie_damping damping = corrie_damping_start(run->rule.rounding);
-    corrie_step_request request = {0};
-    bool moved = false;
-    CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = damping.value, .accepted = 1}));
-
-    while (!report->stop_reason && !(report->stop_reason = nothing_to_gain(run))) {
-        if (report->iterations == run->options.max_iterations)
-            return CORRIE_FAIL(context, CORRIE_ITERATION_LIMIT, "not converged after %lld iterations",
-                               (long long)report->iterations);
-        if (corrie_damping_is_exhausted(&damping))
-            return CORRIE_FAIL(context, CORRIE_STALLED,
-                               "no step lowers the cost, though its gradient is not small: the model may not be smooth "
-                               "or finite here");
+    const corrie_strategy_steps *method = methods[run->options.method];
+    corrie_system *system = run->system;
+    CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = run->strategy.damping, .accepted = 1}));
+    const char *converged = NULL;
+    for (bool moved = true; !(run->report.stop_reason = solved_outright(run));) {
+        if (system->unknowns->count == 0)
+            return stop_at_minimum(run, "no variable is free", 0);
+        CORRIE_TRY(check_may_go_on(run));
+        if (moved && run->report.iterations > 0)
+            CORRIE_TRY(system->steps->evaluate(system, CORRIE_JACOBIAN_AT_VALUES));
         if (moved)
-            corrie_evaluate(run->problem->evaluator, CORRIE_JACOBIAN_AT_VALUES);
-        request.damping = damping.value;
-        request.scale_memory = moved ? SCALE_MEMORY : 1;
-        corrie_step_outcome outcome;
+            CORRIE_TRY(corrie_mover_freeze(&run->mover, 4 * run->rule.rounding * run->report.final_cost));
+
+        /* A rough step may be small only because it is rough, so an accurate one must confirm convergence. */
+        corrie_proposal proposal;
         corrie_trial trial;
-        CORRIE_TRY(try_step(run, &request, &outcome, &trial));
-
-        moved = corrie_damping_update(&damping, &trial);
-        if (moved)
-            accept(run, &trial);
-        /* A rough step may be small only because it is rough, so an accurate one must confirm it. */
-        const char *converged = corrie_convergence(&run->rule, &trial);
-        request.accurate = converged != NULL;
-        CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = trial.damping,
+        CORRIE_TRY(method->propose(&run->strategy, moved, converged != NULL, &proposal));
+        CORRIE_TRY(try_proposal(run, &proposal, &trial));
+        const double damping = run->strategy.damping;
+        moved = method->judge(&run->strategy, &proposal, &trial);
+        if (moved) {
+            corrie_mover_accept(&run->mover);
+            run->report.final_cost = trial.trial_cost;
+        }
+        CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = damping,
                                                              .gain_ratio = corrie_gain_ratio(&trial),
-                                                             .linear_iterations = outcome.linear_iterations,
+                                                             .linear_iterations = proposal.outcome.linear_iterations,
                                                              .accepted = moved}));
-        report->stop_reason = outcome.is_rough ? NULL : converged;
+        converged = corrie_convergence(&run->rule, &trial);
+        if (converged && !proposal.outcome.is_rough)
+            return stop_at_minimum(run, converged, corrie_residual_rounding(&run->rule, &trial));
     }
     return CORRIE_OK;
 }
 
 static void finish_report(fit *run, corrie_status status) {
     corrie_fit_report *report = &run->report;
-    const corrie_stepper *stepper = run->stepper;
-    if (stepper && stepper->reason) {
-        const corrie_unknown_table *eliminated = stepper->schur->eliminated;
-        report->eliminated_table = eliminated ? run->problem->model->variables[eliminated->variable].name : NULL;
-        report->linear_solver = stepper->solver;
-        report->linear_solver_reason = stepper->reason;
-        report->setup_seconds += stepper->setup_seconds;
+    const corrie_system *system = run->system;
+    if (system) {
+        report->eliminated_table = system->eliminated_table;
+        report->linear_solver = system->solver;
+        report->linear_solver_reason = system->reason;
+        report->setup_seconds += system->setup_seconds;
+        report->cost_evaluations = system->cost_evaluations;
+        report->jacobian_evaluations = system->jacobian_evaluations;
     }
     if (status != CORRIE_OK)
         report->stop_reason = corrie_status_name(status);
@@ -167,7 +196,12 @@ static corrie_status read_options(corrie_context *context, const corrie_fit_opti
         options->linear_solver == CORRIE_LINEAR_AUTO || options->linear_solver == CORRIE_LINEAR_PCG;
     if (options->max_linear_iterations != CORRIE_AUTO && !may_iterate)
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT,
-                           "max_linear_iterations applies to pcg, not to a Cholesky factorisation");
+                           "max_linear_iterations applies to pcg, not to a factorisation");
+    if (options->residual_tolerance != CORRIE_AUTO && !options->equations)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "residual_tolerance applies only when equations is set");
+    if (options->method == CORRIE_FIT_GAUSS_NEWTON && options->linear_solver == CORRIE_LINEAR_PCG)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT,
+                           "gauss-newton needs a factorisation, as pcg cannot tell that a system is singular");
     return CORRIE_OK;
 }
 
@@ -175,17 +209,24 @@ corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *opti
     if (!problem)
         return CORRIE_INVALID_ARGUMENT;
     corrie_context *context = problem->context;
-    fit run = {problem, .start_seconds = corrie_seconds(), .start_compile_seconds = context->compile_seconds};
+    fit run = {problem,
+               {.context = context},
+               .start_seconds = corrie_seconds(),
+               .start_compile_seconds = context->compile_seconds};
+    CORRIE_TRY(corrie_problem_check_idle(problem));
     CORRIE_TRY(corrie_report_check(context, report));
     CORRIE_TRY(read_options(context, options, &run.options));
     run.report = (corrie_fit_report){
         .method = run.options.method, .linear_solver_reason = "", .initial_cost = NAN, .final_cost = NAN};
 
     const int caller_device = corrie_enter(context);
+    problem->is_being_solved = true;
     corrie_status status = set_up(&run);
     if (status == CORRIE_OK)
         status = iterate(&run);
+    problem->is_being_solved = false;
     finish_report(&run, status);
     corrie_report_write(report, &run.report, sizeof run.report);
+    corrie_arena_release(&run.arena);
     return corrie_leave(context, caller_device, status);
 }

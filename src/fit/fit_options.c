@@ -3,8 +3,8 @@
 #include "core/options.h"
 #include "corrie/fit.h"
 
-static const char *const method_names[] = {"lm", NULL};
-static const char *const linear_solver_names[] = {"auto", "dense-cholesky", "pcg", "sparse-cholesky", NULL};
+static const char *const method_names[] = {"lm", "gauss-newton", "dogleg", NULL};
+static const char *const linear_solver_names[] = {"auto", "dense-cholesky", "pcg", "sparse-cholesky", "dense-qr", NULL};
 
 static const corrie_fit_options defaults = {
     .size = sizeof(corrie_fit_options),
@@ -12,6 +12,7 @@ static const corrie_fit_options defaults = {
     .tolerance = CORRIE_AUTO,
     .max_linear_iterations = CORRIE_AUTO,
     .eliminate = 1,
+    .residual_tolerance = CORRIE_AUTO,
 };
 
 static const corrie_option option_list[] = {
@@ -27,6 +28,10 @@ static const corrie_option option_list[] = {
      .minimum = 1, .maximum = INT32_MAX, .help = "the most iterations of pcg in one step"},
     {CORRIE_OPTION_OF(corrie_fit_options, eliminate), .kind = CORRIE_OPTION_FLAG,
      .help = "take the Schur complement of a table, where one allows it"},
+    {CORRIE_OPTION_OF(corrie_fit_options, equations), .kind = CORRIE_OPTION_FLAG,
+     .help = "seek a root: only a small residual counts as converged"},
+    {CORRIE_OPTION_OF(corrie_fit_options, residual_tolerance), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1,
+     .maximum = INFINITY, .help = "the largest norm of the residuals at a root"},
 };
 
 static const corrie_option_table option_table = {"corrie_fit_options", sizeof defaults, &defaults, option_list,

@@ -1,9 +1,10 @@
-/* The light passes of a step: those that do not read the Jacobian, and so need no code made for its block sizes. Each
+/* The light passes of a step: those that are too cheap or too rare to need code made for the block sizes. Each
  * is written once, for one item, and a back end runs it for all items in parallel. */
 #ifndef CORRIE_FIT_PASSES_H
 #define CORRIE_FIT_PASSES_H
 
 #include "fit/schur.h"
+#include "model/manifold.h"
 
 CORRIE_BEGIN_C
 
@@ -15,7 +16,18 @@ typedef enum corrie_pass_kind {
     CORRIE_COLLECT_MATRIX,
     CORRIE_DAMP_MATRIX,
     CORRIE_MULTIPLY_BLOCKS,
-    CORRIE_TAKE_STEP
+
+    CORRIE_MEASURE_STEP,
+    CORRIE_ELIMINATED_GRADIENT,
+    CORRIE_FREEZE_COLUMNS,
+
+    CORRIE_ADD_STEP,
+    CORRIE_RETRACT_STEP,
+    CORRIE_CLAMP,
+    CORRIE_FIND_FROZEN,
+    CORRIE_STEEPEST_DESCENT,
+    CORRIE_COMBINE,
+    CORRIE_PASS_COUNT
 } corrie_pass_kind;
 
 /* `width` partial sums for each chunk. */
@@ -34,6 +46,27 @@ typedef struct corrie_matrix_blocks {
     int32_t first_row, first_col;  /* dense: of the two variable tables */
     const int32_t *variable_pairs; /* dense: each block's two variables; NULL for the diagonal blocks */
 } corrie_matrix_blocks;
+
+/* A slot's part of the Jacobian. */
+typedef struct corrie_slot_blocks {
+    void *jacobian;
+    const int32_t *index, *position;
+    int size;
+    int32_t first_unknown;
+} corrie_slot_blocks;
+
+/* A variable table, and its parts of the vectors of unknowns. */
+typedef struct corrie_motion {
+    corrie_variable_table table;
+    corrie_manifold manifold;
+    int32_t first_unknown;
+    const void *step, *scale, *gradient;
+    double length;     /* the multiple of `step` to take */
+    double negligible; /* a fall in cost */
+    void *taken;       /* NULL, or set to the step after the bounds have cut it */
+    uint8_t *frozen;
+    const int32_t *failed_column;
+} corrie_motion;
 
 typedef struct corrie_pass {
     corrie_pass_kind kind;
@@ -55,7 +88,7 @@ typedef struct corrie_pass {
             corrie_chunk_sums sums;
             int32_t first_unknown;
             bool is_first;
-            const void *damping, *x;
+            const void *damping, *x; /* the sum starts from their product, or from 0 if they are NULL */
             void *y;
         } product;
         struct {
@@ -76,10 +109,24 @@ typedef struct corrie_pass {
             void *y;
         } multiply;
         struct {
-            const void *values, *step, *scale;
-            void *trial;
-            const int32_t *failed_column;
-        } step;
+            bool on_gpu;
+            int residual_size, slot_count;
+            const void *residuals, *step;
+            const uint8_t *frozen;
+            corrie_slot_blocks slots[CORRIE_MAX_SLOTS];
+        } table;
+        struct {
+            bool on_gpu;
+            const corrie_joined_table *tables;
+            int table_count, size;
+            void *gradient;
+        } eliminated;
+        corrie_motion motion;
+        struct {
+            const void *scale, *newton;
+            void *descent, *step; /* `descent` starts as the gradient */
+            double descent_share, newton_share;
+        } dogleg;
     };
 } corrie_pass;
 
@@ -100,8 +147,8 @@ typedef struct corrie_block_inversion {
 } corrie_block_inversion;
 
 typedef struct corrie_pass_steps {
-    void (*each)(corrie_context *context, int64_t count, const corrie_pass *pass);
-    void (*sum)(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces, double *partials);
+    void (*run)(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces,
+                double *partials); /* or NULL */
     void (*invert)(corrie_context *context, const corrie_block_inversion *job);
 } corrie_pass_steps;
 

@@ -5,7 +5,7 @@ static void each(corrie_context *context, int64_t count, const corrie_pass *pass
         return;
 #pragma omp parallel for num_threads(context->threads) schedule(static) if (count > 2048)
     for (int64_t k = 0; k < count; k++)
-        corrie_pass_item(pass, k);
+        corrie_pass_item(pass->kind, pass, k);
 }
 
 static void sum(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces, double *partials) {
@@ -13,13 +13,20 @@ static void sum(corrie_context *context, int64_t count, const corrie_pass *pass,
     for (int64_t piece = 0; piece < pieces; piece++) {
         corrie_two_sums total = {0, 0};
         for (int64_t k = count * piece / pieces, end = count * (piece + 1) / pieces; k < end; k++) {
-            const corrie_two_sums item = corrie_pass_item(pass, k);
+            const corrie_two_sums item = corrie_pass_item(pass->kind, pass, k);
             total.first += item.first;
             total.second += item.second;
         }
         partials[2 * piece] = total.first;
         partials[2 * piece + 1] = total.second;
     }
+}
+
+static void run(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces, double *partials) {
+    if (partials)
+        sum(context, count, pass, pieces, partials);
+    else
+        each(context, count, pass);
 }
 
 static void invert_block(const corrie_block_inversion *job, int64_t number) {
@@ -48,4 +55,4 @@ static void invert(corrie_context *context, const corrie_block_inversion *job) {
         invert_block(job, number);
 }
 
-const corrie_pass_steps corrie_pass_cpu = {each, sum, invert};
+const corrie_pass_steps corrie_pass_cpu = {run, invert};

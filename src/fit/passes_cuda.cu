@@ -1,29 +1,31 @@
 #include "core/launch.cuh"
 #include "fit/pass_items.h"
 
-static __global__ void pass_items(corrie_pass pass, int64_t count) {
-    if (corrie_thread_index() < count && !(pass.stop && *pass.stop))
-        corrie_pass_item(&pass, corrie_thread_index());
-}
-
-static void each(corrie_context *context, int64_t count, const corrie_pass *pass) {
-    corrie_launch_each(context, pass_items, count, *pass, count);
-}
-
-static __global__ void sum_pass_items(corrie_pass pass, int64_t count, double *partials) {
+template <int KIND>
+static __global__ void pass_items(const __grid_constant__ corrie_pass pass, int64_t count, double *partials) {
+    if (pass.stop && *pass.stop)
+        return;
     corrie_two_sums total = {0, 0};
     for (int64_t k = corrie_thread_index(); k < count; k += (int64_t)gridDim.x * blockDim.x) {
-        const corrie_two_sums item = corrie_pass_item(&pass, k);
+        const corrie_two_sums item = corrie_pass_item((corrie_pass_kind)KIND, &pass, k);
         total.first += item.first;
         total.second += item.second;
     }
+    if (!partials)
+        return;
     const double first = corrie_block_sum(total.first), second = corrie_block_sum(total.second);
     if (threadIdx.x < 2)
         partials[2 * blockIdx.x + threadIdx.x] = threadIdx.x == 0 ? first : second;
 }
 
-static void sum(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces, double *partials) {
-    corrie_launch(context, sum_pass_items, pieces, CORRIE_BLOCK, 0, *pass, count, partials);
+/* Each kind has a kernel of its own, so that it takes only the registers that it needs. */
+template <int KIND>
+static void run(corrie_context *context, int64_t count, const corrie_pass *pass, int pieces, double *partials) {
+    const unsigned blocks = partials ? pieces : (unsigned)corrie_ceil_div(count, CORRIE_BLOCK);
+    if (pass->kind == KIND)
+        corrie_launch(context, pass_items<KIND>, blocks, CORRIE_BLOCK, 0, *pass, count, partials);
+    else if constexpr (KIND + 1 < CORRIE_PASS_COUNT)
+        run<KIND + 1>(context, count, pass, pieces, partials);
 }
 
 /* A block of threads to a matrix, which lies in shared memory, followed by a copy of the pivot's column. */
@@ -54,4 +56,4 @@ static void invert(corrie_context *context, const corrie_block_inversion *job) {
     corrie_launch(context, invert_blocks, job->table.rows, threads, (size_t)(size * (size + 1)) * sizeof(double), *job);
 }
 
-const corrie_pass_steps corrie_pass_cuda = {each, sum, invert};
+const corrie_pass_steps corrie_pass_cuda = {run<0>, invert};

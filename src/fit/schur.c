@@ -18,26 +18,17 @@ static bool leading_table_suits(const corrie_layout *layout) {
     return layout->leading >= 0 && longest <= corrie_max(SHORT_SEGMENT, rows / 256);
 }
 
-static const corrie_unknown_table *add_table(corrie_schur *schur, int variable) {
-    const corrie_variable_table *variables = &schur->evaluator->problem->variables[variable];
-    corrie_unknown_table *table = &schur->tables[schur->kept_count];
-    *table =
-        (corrie_unknown_table){variable, variables->size, variables->rows, schur->unknown_count, schur->node_count};
-    schur->unknown_count += table->rows * table->size;
-    return table;
-}
-
-static void number_unknowns(corrie_schur *schur, bool eliminate) {
+static void split_unknowns(corrie_schur *schur, bool eliminate) {
     const corrie_layout *layout = &schur->evaluator->layout;
-    const int eliminated = eliminate && leading_table_suits(layout) ? layout->leading : -1;
-    for (int v = 0; v < CORRIE_MAX_TABLES; v++)
-        if (layout->is_active[v] && v != eliminated) {
-            schur->node_count += add_table(schur, v)->rows;
-            schur->kept_count++;
-        }
-    schur->size = schur->unknown_count;
-    if (eliminated >= 0)
-        schur->eliminated = add_table(schur, eliminated);
+    schur->tables = layout->unknowns.tables;
+    schur->kept_count = layout->unknowns.table_count;
+    schur->unknown_count = layout->unknowns.count;
+    if (eliminate && leading_table_suits(layout))
+        schur->eliminated = &schur->tables[--schur->kept_count];
+    for (int k = 0; k < schur->kept_count; k++) {
+        schur->size += schur->tables[k].rows * schur->tables[k].size;
+        schur->node_count += schur->tables[k].rows;
+    }
 }
 
 static void *new_reals(corrie_schur *schur, int64_t count) {
@@ -117,9 +108,9 @@ static void plan_elimination(corrie_schur *schur) {
 }
 
 static corrie_status build(corrie_schur *schur, bool eliminate) {
-    number_unknowns(schur, eliminate);
+    split_unknowns(schur, eliminate);
     schur->step = new_reals(schur, schur->unknown_count);
-    schur->scale = corrie_backend_zeros(&schur->arena, schur->unknown_count, corrie_real_size(schur->precision));
+    schur->scale = new_reals(schur, schur->unknown_count);
     schur->rhs = new_reals(schur, schur->size);
     schur->damping = new_reals(schur, schur->size);
     schur->squares = new_reals(schur, schur->size);
@@ -167,7 +158,20 @@ static void run_slot(corrie_schur *schur, const corrie_kept_slot *slot, corrie_s
     schur->steps->slot(schur, slot, step, &product);
 }
 
-/* The step for the tables that name the eliminated one, and its counterpart with P = I for each of the others. */
+/* An elimination step with P = I, for the tables from `first` on. */
+static void join_plainly(corrie_schur *schur, int first, corrie_elimination_step step, const int32_t *stop) {
+    for (int t = first; t < schur->evaluator->layout.table_count; t++) {
+        const corrie_joined_table *table = &schur->joined[t];
+        const int64_t count = (int64_t)table->rows * table->size;
+        const corrie_pass pass = {CORRIE_JOIN_IMAGES, schur->precision, stop,
+                                  .join = {schur->backend_joined + t, step}};
+        if (step == CORRIE_BACK_SUBSTITUTE)
+            corrie_pass_sum(&schur->evaluator->tally, CORRIE_SUM_SLOPE, count, &pass);
+        else if (table->image_count > (step == CORRIE_PROJECT))
+            corrie_pass_each(schur->context, count, &pass);
+    }
+}
+
 static void join_images(corrie_schur *schur, corrie_elimination_step step, const int32_t *stop) {
     corrie_tally *tally = &schur->evaluator->tally;
     if (schur->eliminated) {
@@ -181,16 +185,7 @@ static void join_images(corrie_schur *schur, corrie_elimination_step step, const
         job.stop = stop;
         schur->steps->eliminate(schur, step, &job, pieces);
     }
-    for (int t = schur->elimination.table_count; t < schur->evaluator->layout.table_count; t++) {
-        const corrie_joined_table *table = &schur->joined[t];
-        const int64_t count = (int64_t)table->rows * table->size;
-        const corrie_pass pass = {CORRIE_JOIN_IMAGES, schur->precision, stop,
-                                  .join = {schur->backend_joined + t, step}};
-        if (step == CORRIE_BACK_SUBSTITUTE)
-            corrie_pass_sum(tally, CORRIE_SUM_SLOPE, count, &pass);
-        else if (table->image_count > (step == CORRIE_PROJECT))
-            corrie_pass_each(schur->context, count, &pass);
-    }
+    join_plainly(schur, schur->elimination.table_count, step, stop);
 }
 
 static corrie_chunk_sums sums_of(const corrie_schur *schur, const corrie_kept_slot *slot, int width) {
@@ -221,9 +216,8 @@ static void multiply_slots(corrie_schur *schur, const void *x, const int32_t *st
         run_slot(schur, &schur->slots[s], CORRIE_SLOT_MULTIPLY, x, stop);
 }
 
-void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop) {
-    multiply_slots(schur, x, stop);
-    join_images(schur, CORRIE_PROJECT, stop);
+/* y = F' (the images), plus lambda D x unless x is NULL. */
+static void transpose_slots(corrie_schur *schur, const void *x, void *y, const int32_t *stop) {
     for (const corrie_kept_slot *slot = schur->slots; slot < schur->slots + schur->slot_count; slot++) {
         const corrie_unknown_table *table = slot->unknowns;
         run_slot(schur, slot, CORRIE_SLOT_TRANSPOSE, NULL, stop);
@@ -234,18 +228,28 @@ void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32
     }
 }
 
-void corrie_schur_finish_step(corrie_schur *schur, const int32_t *failed_column) {
+void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop) {
+    multiply_slots(schur, x, stop);
+    join_images(schur, CORRIE_PROJECT, stop);
+    transpose_slots(schur, x, y, stop);
+}
+
+void corrie_schur_back_substitute(corrie_schur *schur) {
     multiply_slots(schur, schur->step, NULL);
     join_images(schur, CORRIE_BACK_SUBSTITUTE, NULL);
-    for (int k = 0; k < schur->kept_count + (schur->eliminated != NULL); k++) {
-        const corrie_unknown_table *table = &schur->tables[k];
-        const corrie_variable_table *variables = &schur->evaluator->problem->variables[table->variable];
-        const corrie_pass pass = {CORRIE_TAKE_STEP, schur->precision,
-                                  .step = {variables->values, part_of(schur, schur->step, table),
-                                           part_of(schur, schur->scale, table), variables->trial,
-                                           k == 0 ? failed_column : NULL}};
-        corrie_pass_sum(&schur->evaluator->tally, CORRIE_SUM_MAGNITUDE, unknowns_in(table), &pass);
-    }
+}
+
+void corrie_schur_gradient(corrie_schur *schur, void *gradient) {
+    join_plainly(schur, 0, CORRIE_ELIMINATE, NULL);
+    transpose_slots(schur, NULL, gradient, NULL);
+    const corrie_unknown_table *table = schur->eliminated;
+    if (!table)
+        return;
+    const corrie_pass pass = {CORRIE_ELIMINATED_GRADIENT, schur->precision,
+                              .eliminated = {corrie_on_gpu(schur->context), schur->backend_joined,
+                                             schur->elimination.table_count, table->size,
+                                             part_of(schur, gradient, table)}};
+    corrie_pass_each(schur->context, unknowns_in(table), &pass);
 }
 
 static corrie_pair_side side_of(const corrie_kept_slot *slot) {

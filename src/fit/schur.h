@@ -37,9 +37,9 @@ typedef struct corrie_schur {
     const struct corrie_schur_steps *steps;
 
     int kept_count;
-    corrie_unknown_table tables[CORRIE_MAX_TABLES]; /* the kept ones, then the eliminated one */
-    const corrie_unknown_table *eliminated;         /* or NULL */
-    int32_t size, node_count;                       /* of the reduced system */
+    const corrie_unknown_table *tables;     /* the kept ones, then the eliminated one */
+    const corrie_unknown_table *eliminated; /* or NULL */
+    int32_t size, node_count;               /* of the reduced system */
     int32_t unknown_count;
 
     int slot_count;
@@ -67,9 +67,11 @@ void corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memor
 /* y = (F'P F + lambda D) x. */
 void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop);
 
-/* From the kept part of `step`, finds the rest and sets the problem's trial values. Tallies the slope, the curvature,
- * the magnitude and, if *failed_column (which may be NULL) is not negative, a failure. */
-void corrie_schur_finish_step(corrie_schur *schur, const int32_t *failed_column);
+/* From the kept part of `step`, finds the rest, and tallies its slope and curvature. */
+void corrie_schur_back_substitute(corrie_schur *schur);
+
+/* gradient = J'r, for all unknowns. */
+void corrie_schur_gradient(corrie_schur *schur, void *gradient);
 
 /* The product of each of a slot's rows with itself; add `pairs`, `chunks` and `partials` for others. */
 corrie_pair_product corrie_schur_pair_product(const corrie_schur *schur, const corrie_kept_slot *a,

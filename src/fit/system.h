@@ -12,7 +12,8 @@
 CORRIE_BEGIN_C
 
 enum {
-    CORRIE_MAX_QR_UNKNOWNS = 128
+    CORRIE_MAX_QR_UNKNOWNS = 128,
+    CORRIE_FEW_UNKNOWNS = 100 /* such fits are cheap, and their parameters are wanted to many digits */
 };
 
 typedef struct corrie_step_request {
@@ -69,6 +70,12 @@ typedef struct corrie_system_steps {
     /* Zeroes J's columns where the byte is not zero, until J is next evaluated. */
     corrie_status (*freeze)(corrie_system *system, const uint8_t *frozen);
 } corrie_system_steps;
+
+/* Waits for the tally. Stalls, naming the row, if the Jacobian just evaluated is not finite. */
+corrie_status corrie_system_read(corrie_system *system, double sums[CORRIE_SUM_COUNT]);
+
+/* The problem's system for these options, made or kept from the last fit, and begun. */
+corrie_status corrie_system_open(corrie_problem *problem, const corrie_fit_options *options, corrie_system **system);
 
 /* The problem must have an evaluator, or for the row system callbacks instead. */
 corrie_status corrie_block_system_create(corrie_problem *problem, bool eliminate, corrie_system **system);

@@ -5,11 +5,16 @@
 #include "core/base.h"
 
 typedef struct corrie_trial {
-    double damping;
     double cost, trial_cost;
-    double slope, curvature; /* r'J d and |J d|^2 */
-    double magnitude;        /* x'D x */
-    bool has_step;           /* the linear solver did not fail */
+    double slope, curvature;       /* r'J d and |J d|^2 */
+    double magnitude, step_square; /* x'D x and d'D d */
+    bool has_step;                 /* the linear solver did not fail */
+
+    /* A step is small either because the minimum is near or because its strategy restrains it, and only the first is
+     * convergence. So the strategy says how far the cost could still fall, by a measure that its restraint cannot
+     * shrink; and whether the restraint, not the curvature, is what bounds this step. */
+    double potential;
+    bool is_restrained;
 } corrie_trial;
 
 /* The fall in cost that the linear model predicts. */
@@ -25,6 +30,9 @@ typedef struct corrie_stopping_rule {
     double rounding; /* the precision's epsilon */
     int64_t residual_count;
 } corrie_stopping_rule;
+
+/* The length by which rounding the variables moves the residuals. */
+double corrie_residual_rounding(const corrie_stopping_rule *rule, const corrie_trial *trial);
 
 /* NULL, or the reason why the trial shows that a minimum has been reached. */
 const char *corrie_convergence(const corrie_stopping_rule *rule, const corrie_trial *trial);

@@ -1,57 +1,109 @@
-/* One residual table's evaluation, a thread to a row. The source before this defines formula(), WITH_JACOBIAN, the
- * sizes M (of a residual), INPUTS, OUTPUTS and DATA, and FOR_EACH_SLOT, which lists each slot's number, its size, and
- * where its inputs and its outputs begin. */
+/* One residual table's evaluation, a thread to a row: either the residuals, or one slot's Jacobian in that slot's
+ * order. Working each row out again for each slot costs far less than scattering its blocks. The compiler drops what a
+ * kernel does not store.
+ *
+ * The source before this defines formula(); the sizes M (of a residual), INPUTS, OUTPUTS, DATA and CONSTANTS; WIDTH and
+ * HAS_LOSS, from the weighting; FOR_EACH_SLOT, which lists each slot's number, size and first input; and SLOT, which is
+ * -1 or the slot whose block of D columns begins at FIRST_OUTPUT. */
 
-template <int D>
+template <int N>
 INLINE void gather(real *inputs, const void *table, int row) {
-    const packed<D> values = load<D>(table, row);
-    UNROLLED for (int j = 0; j < D; j++) inputs[j] = values.at[j];
+    const packed<N> values = load<N>(table, row);
+    UNROLLED for (int j = 0; j < N; j++) inputs[j] = values.at[j];
 }
 
+#define GATHER(s, size, input) gather<size>(in + input, arguments.slots[s].values, arguments.slots[s].index[row]);
+
+INLINE void evaluate_row(const corrie_evaluation &arguments, int row, int given_row, real *out) {
+    real in[INPUTS];
+    FOR_EACH_SLOT(GATHER)
+#if DATA > 0
+    gather<DATA>(in + INPUTS - CONSTANTS - DATA, arguments.data, given_row);
+#endif
+#if CONSTANTS > 0
+    gather<CONSTANTS>(in + INPUTS - CONSTANTS, arguments.constants, 0);
+#endif
+    formula(in, out);
+}
+
+/* U times a block of N columns. */
+template <int N>
+INLINE packed<M * N> weighted(const corrie_weighting &weighting, int given_row, const real *block) {
+    packed<M *N> result = {};
+#if WIDTH > M
+    const packed<WIDTH> *factor = (const packed<WIDTH> *)weighting.factors + (weighting.by_row ? given_row : 0);
+    constexpr int AT_ONCE = M <= 12 ? M * M : 1; /* unrolling a large one would take minutes to compile */
+#pragma unroll AT_ONCE
+    for (int e = 0; e < M * M; e++) {
+        UNROLLED for (int j = 0; j < N; j++) result.at[e / M * N + j] += factor->at[e] * block[e % M * N + j];
+    }
+#elif WIDTH > 0
+    const packed<WIDTH> factor = load<WIDTH>(weighting.factors, weighting.by_row ? given_row : 0);
+    UNROLLED for (int e = 0; e < M * N; e++) result.at[e] = factor.at[e / N % WIDTH] * block[e];
+#else
+    UNROLLED for (int e = 0; e < M * N; e++) result.at[e] = block[e];
+#endif
+    return result;
+}
+
+INLINE corrie_loss_value loss_of(const corrie_weighting &weighting, const packed<M> &residual) {
+    double square = 0;
+    UNROLLED for (int k = 0; k < M; k++) square += (double)residual.at[k] * residual.at[k];
+    return corrie_apply_loss(HAS_LOSS ? weighting.loss : 0, weighting.loss_scale, square);
+}
+
+#if SLOT < 0
+
+/* Returns the row's cost. */
+INLINE double evaluate_item(const corrie_evaluation &arguments, int row, int &given_row) {
+    given_row = permuted(arguments.given_row, row);
+    packed<M> plain;
+    evaluate_row(arguments, row, given_row, plain.at);
+    if (arguments.plain_residuals)
+        store(arguments.plain_residuals, given_row, plain);
+    packed<M> residual = weighted<1>(arguments.weighting, given_row, plain.at);
+    const corrie_loss_value loss = loss_of(arguments.weighting, residual);
+    UNROLLED for (int k = 0; k < M; k++) residual.at[k] *= (real)loss.factor;
+    if (arguments.residuals)
+        store(arguments.residuals, row, residual);
+    return loss.rho / 2;
+}
+
+#else
+
 /* Returns 0, or NaN if a derivative that it stores is not finite. */
-template <int D>
-INLINE real store_jacobian(const corrie_evaluated_slot &slot, int row, real *block) {
-    if (!slot.jacobian)
-        return 0;
+INLINE double evaluate_item(const corrie_evaluation &arguments, int position, int &given_row) {
+    const corrie_evaluated_slot &slot = arguments.slots[SLOT];
+    const int row = permuted(slot.row_at, position);
+    given_row = permuted(arguments.given_row, row);
+    real out[OUTPUTS];
+    evaluate_row(arguments, row, given_row, out);
+    packed<M *D> block = weighted<D>(arguments.weighting, given_row, out + FIRST_OUTPUT);
+#if HAS_LOSS
+    const real factor = (real)loss_of(arguments.weighting, weighted<1>(arguments.weighting, given_row, out)).factor;
+    UNROLLED for (int e = 0; e < M * D; e++) block.at[e] *= factor;
+#endif
     if (slot.fixed) {
         const unsigned char *fixed = slot.fixed + (long long)slot.index[row] * D;
-        UNROLLED for (int e = 0; e < M * D; e++) block[e] = fixed[e % D] ? 0 : block[e];
+        UNROLLED for (int e = 0; e < M * D; e++) block.at[e] = fixed[e % D] ? 0 : block.at[e];
     }
-    store_block<M * D>(slot.jacobian, permuted(slot.position, row), block);
+    store_block<M * D>(slot.jacobian, position, block.at);
     real probe = 0;
-    UNROLLED for (int e = 0; e < M * D; e++) probe += 0 * block[e];
+    UNROLLED for (int e = 0; e < M * D; e++) probe += 0 * block.at[e];
     return probe;
 }
 
-#define GATHER(s, size, input, output)                                                                                 \
-    gather<size>(in + input, arguments.slots[s].values, arguments.slots[s].index[row]);
-#define STORE(s, size, input, output) probe += store_jacobian<size>(arguments.slots[s], row, out + output);
+#endif
 
 extern "C" __global__ void __launch_bounds__(THREADS) evaluate(corrie_evaluation arguments) {
     double cost[1] = {0};
-    for (int row = blockIdx.x * THREADS + threadIdx.x; row < arguments.rows; row += gridDim.x * THREADS) {
-        const int given_row = permuted(arguments.given_row, row);
-        real in[INPUTS], out[OUTPUTS];
-        FOR_EACH_SLOT(GATHER)
-#if DATA > 0
-        gather<DATA>(in + INPUTS - DATA, arguments.data, given_row);
-#endif
-        formula(in, out);
-
-        double square = 0;
-        packed<M> residual;
-        UNROLLED for (int k = 0; k < M; k++) {
-            residual.at[k] = out[k];
-            square += (double)out[k] * out[k];
-        }
-        real probe = 0;
-#if WITH_JACOBIAN
-        store(arguments.residuals, row, residual);
-        FOR_EACH_SLOT(STORE)
-#endif
-        if (0 * (square + probe) != 0 && arguments.first_bad)
-            atomicMin(arguments.first_bad, 2ULL * given_row + (0 * square == 0));
-        cost[0] += square / 2 + probe;
+    for (int item = blockIdx.x * THREADS + threadIdx.x; item < arguments.rows; item += gridDim.x * THREADS) {
+        int given_row;
+        const double term = evaluate_item(arguments, item, given_row);
+        if (0 * term != 0 && arguments.first_bad)
+            atomicMin(arguments.first_bad, 2ULL * given_row + (SLOT >= 0));
+        cost[0] += term;
     }
-    write_block_sums(cost, arguments.costs);
+    if (arguments.costs)
+        write_block_sums(cost, arguments.costs);
 }

@@ -6,18 +6,22 @@ typedef struct corrie_evaluated_slot {
     const void *values;
     const unsigned char *fixed; /* may be NULL */
     const int *index;
-    const int *position; /* may be NULL */
-    void *jacobian;      /* NULL if the slot is not active */
+    const int *position, *row_at; /* may be NULL */
+    void *jacobian;               /* NULL if it is not wanted */
 } corrie_evaluated_slot;
 
+/* Any output may be NULL. */
 typedef struct corrie_evaluation {
     int rows;
     const int *given_row; /* may be NULL */
-    const void *data;
-    void *residuals;
-    double *costs;                 /* one for each piece of the work */
-    unsigned long long *first_bad; /* NULL, or lowered to twice a bad given row, plus 1 if only a derivative is bad */
+    const void *data, *constants;
+    corrie_weighting weighting;
     corrie_evaluated_slot slots[16];
+
+    void *residuals;               /* weighted, by row */
+    void *plain_residuals;         /* not weighted, by given row */
+    double *costs;                 /* one for each piece of the work */
+    unsigned long long *first_bad; /* lowered to twice a bad given row, plus 1 if only a derivative is bad */
 } corrie_evaluation;
 
 #endif

@@ -11,19 +11,18 @@ static const corrie_evaluator_steps *steps_of(const corrie_evaluator *evaluator)
 static corrie_status build(corrie_evaluator *evaluator) {
     corrie_arena *arena = &evaluator->arena;
     CORRIE_TRY(corrie_layout_build(arena, evaluator->problem, &evaluator->layout));
-    /* In one trial step, each residual table is evaluated twice and summed once more, each variable table is summed,
-     * and so are the elimination and the factorisation. */
+    /* Between two reads, each table may be evaluated (by slot, and twice whole) and measured twice. Each variable table
+     * may be summed twice, and the solvers add a few sums of their own. */
     const int tables = evaluator->layout.table_count;
-    CORRIE_TRY(
-        corrie_tally_create(arena, 3 * tables + evaluator->problem->model->variable_count + 2, &evaluator->tally));
+    int launches = 2 * evaluator->problem->model->variable_count + 4;
+    for (int t = 0; t < tables; t++)
+        launches += evaluator->layout.tables[t].slot_count + 4;
+    CORRIE_TRY(corrie_tally_create(arena, launches, &evaluator->tally));
     evaluator->first_bad = corrie_backend_alloc(arena, tables, sizeof *evaluator->first_bad);
-    CORRIE_TRY(arena->status);
-    return steps_of(evaluator)->prepare(evaluator);
+    return arena->status;
 }
 
-corrie_status corrie_evaluator_attach(corrie_problem *problem) {
-    if (problem->evaluator)
-        return CORRIE_OK;
+static corrie_status create(corrie_problem *problem) {
     corrie_arena arena = {.context = problem->context};
     corrie_evaluator *evaluator = corrie_host_alloc(&arena, 1, sizeof *evaluator);
     CORRIE_TRY(arena.status);
@@ -34,6 +33,20 @@ corrie_status corrie_evaluator_attach(corrie_problem *problem) {
     else
         corrie_evaluator_destroy(evaluator);
     return status;
+}
+
+corrie_status corrie_evaluator_attach(corrie_problem *problem) {
+    for (int c = 0; c < problem->model->constant_count; c++)
+        if (!problem->is_constant_set[c])
+            return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "constant '%s' has not been given a value",
+                               problem->model->constants[c].name);
+    if (!problem->evaluator)
+        CORRIE_TRY(create(problem));
+    corrie_evaluator *evaluator = problem->evaluator;
+    if (!evaluator->is_prepared)
+        CORRIE_TRY(steps_of(evaluator)->prepare(evaluator));
+    evaluator->is_prepared = true;
+    return CORRIE_OK;
 }
 
 void corrie_evaluator_destroy(corrie_evaluator *evaluator) {
@@ -62,26 +75,44 @@ corrie_status corrie_evaluator_reserve_jacobian(corrie_evaluator *evaluator) {
     return status;
 }
 
-static void evaluate_table(corrie_evaluator *evaluator, int t, corrie_evaluation_kind kind) {
+static corrie_evaluation inputs_of(const corrie_evaluator *evaluator, const corrie_table_layout *table, bool at_trial) {
     const corrie_problem *problem = evaluator->problem;
-    const corrie_table_layout *table = &evaluator->layout.tables[t];
-    const bool at_trial = kind == CORRIE_COST_AT_TRIAL;
-    const int pieces = corrie_tally_pieces(table->rows, steps_of(evaluator)->rows_per_piece);
-    corrie_evaluation arguments = {
-        .rows = table->rows,
-        .given_row = table->given_row,
-        .data = problem->residuals[table->number].data,
-        .residuals = table->residuals,
-        .costs = corrie_tally_take(&evaluator->tally, at_trial ? CORRIE_SUM_TRIAL_COST : CORRIE_SUM_COST, 1, pieces),
-        .first_bad = at_trial ? NULL : (unsigned long long *)evaluator->first_bad + t,
-    };
+    const corrie_residual_table *given = &problem->residuals[table->number];
+    corrie_evaluation arguments = {table->rows, table->given_row, given->data, problem->constants,
+                                   .weighting = given->weighting};
     for (int s = 0; s < table->slot_count; s++) {
         const corrie_slot_layout *slot = &table->slots[s];
         const corrie_variable_table *variables = &problem->variables[slot->variable];
         arguments.slots[s] = (corrie_evaluated_slot){at_trial && slot->active ? variables->trial : variables->values,
-                                                     variables->fixed, slot->index, slot->position, slot->jacobian};
+                                                     variables->fixed,
+                                                     slot->index,
+                                                     slot->position,
+                                                     slot->row_at,
+                                                     NULL};
     }
-    steps_of(evaluator)->evaluate(evaluator, t, kind == CORRIE_JACOBIAN_AT_VALUES, &arguments, pieces);
+    return arguments;
+}
+
+static void evaluate_table(corrie_evaluator *evaluator, int t, corrie_evaluation_kind kind) {
+    const corrie_table_layout *table = &evaluator->layout.tables[t];
+    const bool at_trial = kind == CORRIE_COST_AT_TRIAL;
+    corrie_evaluation arguments = inputs_of(evaluator, table, at_trial);
+    arguments.first_bad = at_trial ? NULL : (unsigned long long *)evaluator->first_bad + t;
+    if (kind == CORRIE_JACOBIAN_AT_VALUES) {
+        arguments.residuals = table->residuals;
+        for (int s = 0; s < table->slot_count; s++)
+            arguments.slots[s].jacobian = table->slots[s].jacobian;
+    }
+    steps_of(evaluator)->evaluate(evaluator, t, arguments, at_trial ? CORRIE_SUM_TRIAL_COST : CORRIE_SUM_COST);
+}
+
+void corrie_evaluate_plain_residuals(corrie_evaluator *evaluator, int number, void *residuals) {
+    for (int t = 0; t < evaluator->layout.table_count; t++)
+        if (evaluator->layout.tables[t].number == number) {
+            corrie_evaluation arguments = inputs_of(evaluator, &evaluator->layout.tables[t], false);
+            arguments.plain_residuals = residuals;
+            steps_of(evaluator)->evaluate(evaluator, t, arguments, CORRIE_SUM_COUNT);
+        }
 }
 
 void corrie_evaluate(corrie_evaluator *evaluator, corrie_evaluation_kind kind) {

@@ -2,9 +2,10 @@
 #ifndef CORRIE_PROBLEM_EVALUATOR_H
 #define CORRIE_PROBLEM_EVALUATOR_H
 
-#include "problem/evaluation.jit.cuh"
 #include "problem/layout.h"
 #include "problem/tally.h"
+
+#include "problem/evaluation.jit.cuh"
 
 CORRIE_BEGIN_C
 
@@ -21,13 +22,14 @@ typedef struct corrie_evaluator {
     corrie_tally tally;
     uint64_t *first_bad; /* for each table of the layout, from the last evaluation at the values */
     bool has_jacobian;
+    bool is_prepared; /* for the present form of each table's weighting */
 
-    void *kernels[CORRIE_MAX_TABLES][2]; /* GPU: without and with the Jacobian */
-    void *registers;                     /* CPU: the interpreter's, for each thread */
+    void *kernels[CORRIE_MAX_TABLES][1 + CORRIE_MAX_SLOTS]; /* GPU: for the residuals, then for each slot */
+    void *registers;                                        /* CPU: the interpreter's, for each thread */
     size_t register_bytes;
 } corrie_evaluator;
 
-/* Makes problem->evaluator if there is none. */
+/* Makes problem->evaluator if there is none, and brings it up to date. */
 corrie_status corrie_evaluator_attach(corrie_problem *problem);
 void corrie_evaluator_destroy(corrie_evaluator *evaluator);
 
@@ -37,6 +39,9 @@ corrie_status corrie_evaluator_reserve_jacobian(corrie_evaluator *evaluator);
 /* Queues an evaluation, whose cost goes to the tally. It is NaN if a residual or a derivative is not finite. */
 void corrie_evaluate(corrie_evaluator *evaluator, corrie_evaluation_kind kind);
 
+/* Queues the writing of a model table's residuals, before weights and loss and in their given order. */
+void corrie_evaluate_plain_residuals(corrie_evaluator *evaluator, int number, void *residuals);
+
 /* Evaluates at the values, waits, and refuses a cost that is not finite. */
 corrie_status corrie_evaluate_checked(corrie_evaluator *evaluator, corrie_evaluation_kind kind, double *cost);
 
@@ -44,11 +49,11 @@ corrie_status corrie_evaluate_checked(corrie_evaluator *evaluator, corrie_evalua
 corrie_status corrie_evaluator_explain(corrie_evaluator *evaluator, corrie_status status);
 
 typedef struct corrie_evaluator_steps {
-    int rows_per_piece;
     corrie_status (*prepare)(corrie_evaluator *evaluator);
     void *(*new_jacobian)(corrie_arena *arena, corrie_precision precision, int64_t rows, int block_size);
-    void (*evaluate)(corrie_evaluator *evaluator, int table, bool with_jacobian, const corrie_evaluation *arguments,
-                     int pieces);
+
+    /* Tallies the cost as `sum`, unless that is CORRIE_SUM_COUNT. */
+    void (*evaluate)(corrie_evaluator *evaluator, int table, corrie_evaluation arguments, corrie_sum sum);
 } corrie_evaluator_steps;
 
 extern const corrie_evaluator_steps corrie_evaluator_cpu, corrie_evaluator_cuda;
@@ -61,9 +66,8 @@ enum {
 /* Begins GPU source that works on blocks of at most `largest_block` reals: see blocks.jit.cuh. */
 void corrie_begin_block_source(corrie_text *source, corrie_precision precision, int largest_block);
 
-/* The source of a residual table's kernel. Check the arena's status. */
-const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_model *model, int table,
-                                            corrie_precision precision, bool with_jacobian);
+/* The source of a model table's kernel for one slot, or with -1 for its residuals. Check the arena's status. */
+const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_problem *problem, int number, int slot);
 
 CORRIE_END_C
 

@@ -1,19 +1,29 @@
 /* Evaluation on the CPU: the interpreter runs on batches of rows. Jacobian blocks lie one after another. */
 #include <math.h>
 #include <omp.h>
+#include <string.h>
 
 #include "core/atomic.h"
 #include "problem/evaluator.h"
 
-/* A run of rows, and a thread's registers. */
+enum {
+    ROWS_PER_PIECE = 8 * CORRIE_BATCH
+};
+
+/* One table's evaluation on one thread. After the program's registers come as many as it has outputs, for their
+ * weighted values, and then those of the weights' factors. */
 typedef struct batch_job {
+    const corrie_problem *problem;
     const corrie_table_layout *table;
     const corrie_model_residual *residual;
     const corrie_program *program;
     const corrie_evaluation *arguments;
-    bool with_jacobian;
     void *registers;
 } batch_job;
+
+static inline int64_t given_row_of(const corrie_evaluation *arguments, int64_t row) {
+    return arguments->given_row ? arguments->given_row[row] : row;
+}
 
 #define REAL double
 #define TYPED(name) name##_double
@@ -30,11 +40,15 @@ static corrie_status prepare(corrie_evaluator *evaluator) {
     int64_t most = 0;
     for (int t = 0; t < problem->model->residual_count; t++) {
         const corrie_model_residual *residual = &problem->model->residuals[t];
-        most = corrie_max(most, corrie_max(residual->value.register_count, residual->jacobian.register_count));
+        const int64_t own = corrie_max(residual->value.register_count, residual->jacobian.register_count);
+        most = corrie_max(most, own + residual->jacobian.output_count + problem->residuals[t].weighting.width);
     }
     evaluator->register_bytes = (size_t)most * CORRIE_BATCH * corrie_real_size(problem->precision);
-    evaluator->registers = corrie_host_alloc(&evaluator->arena, problem->context->threads, evaluator->register_bytes);
-    return evaluator->arena.status;
+    corrie_free(&evaluator->arena, evaluator->registers);
+    corrie_arena room = {.context = problem->context};
+    evaluator->registers = corrie_host_alloc(&room, problem->context->threads, evaluator->register_bytes);
+    corrie_arena_adopt(&evaluator->arena, &room);
+    return room.status;
 }
 
 static void *new_jacobian(corrie_arena *arena, corrie_precision precision, int64_t rows, int block_size) {
@@ -46,26 +60,28 @@ static void *new_jacobian(corrie_arena *arena, corrie_precision precision, int64
     return blocks;
 }
 
-static void evaluate(corrie_evaluator *evaluator, int table, bool with_jacobian, const corrie_evaluation *arguments,
-                     int pieces) {
+static void evaluate(corrie_evaluator *evaluator, int table, corrie_evaluation arguments, corrie_sum sum) {
     const corrie_problem *problem = evaluator->problem;
     const corrie_table_layout *layout = &evaluator->layout.tables[table];
     const corrie_model_residual *residual = &problem->model->residuals[layout->number];
-    const corrie_program *program = with_jacobian ? &residual->jacobian : &residual->value;
-#pragma omp parallel num_threads(corrie_min(problem->context->threads, pieces))
+    const corrie_program *program = arguments.residuals ? &residual->jacobian : &residual->value;
+    const int pieces = corrie_tally_pieces(layout->rows, ROWS_PER_PIECE);
+    arguments.costs = corrie_tally_take(&evaluator->tally, sum, 1, pieces);
+#pragma omp parallel num_threads(problem->context->threads) if (pieces > 1)
     {
         void *registers = (char *)evaluator->registers + (size_t)omp_get_thread_num() * evaluator->register_bytes;
-        const batch_job job = {layout, residual, program, arguments, with_jacobian, registers};
+        const batch_job job = {problem, layout, residual, program, &arguments, registers};
         corrie_program_prepare(program, problem->precision, registers);
 #pragma omp for schedule(static)
         for (int piece = 0; piece < pieces; piece++) {
             const int64_t begin = (int64_t)layout->rows * piece / pieces;
             const int64_t end = (int64_t)layout->rows * (piece + 1) / pieces;
-            arguments->costs[piece] =
-                (problem->precision == CORRIE_DOUBLE ? evaluate_rows_double
-                                                     : evaluate_rows_float)(&job, problem->precision, begin, end);
+            const double cost =
+                (problem->precision == CORRIE_DOUBLE ? evaluate_rows_double : evaluate_rows_float)(&job, begin, end);
+            if (arguments.costs)
+                arguments.costs[piece] = cost;
         }
     }
 }
 
-const corrie_evaluator_steps corrie_evaluator_cpu = {8 * CORRIE_BATCH, prepare, new_jacobian, evaluate};
+const corrie_evaluator_steps corrie_evaluator_cpu = {prepare, new_jacobian, evaluate};

@@ -15,82 +15,159 @@ static inline void TYPED(gather)(REAL *inputs, const REAL *table, int size, cons
     }
 }
 
+static inline void TYPED(gather_inputs)(const batch_job *job, int64_t first, int count) {
+    const corrie_evaluation *arguments = job->arguments;
+    int input = 0;
+    for (int s = 0; s < job->table->slot_count; s++) {
+        const int size = job->problem->variables[job->table->slots[s].variable].size;
+        TYPED(gather)
+        (TYPED(lanes_of)(job, input), arguments->slots[s].values, size, arguments->slots[s].index, first, count);
+        input += size;
+    }
+    TYPED(gather)
+    (TYPED(lanes_of)(job, input), arguments->data, job->residual->data_size, arguments->given_row, first, count);
+}
+
+static inline REAL *TYPED(factor_lanes)(const batch_job *job) {
+    return TYPED(lanes_of)(job, job->program->register_count + job->program->output_count);
+}
+
+static inline bool TYPED(is_weighted)(const batch_job *job) {
+    return job->arguments->weighting.factors || job->arguments->weighting.loss;
+}
+
+static inline const REAL *TYPED(plain_output)(const batch_job *job, int output) {
+    return TYPED(lanes_of)(job, job->program->output_registers[output]);
+}
+
+static inline REAL *TYPED(weighted_output)(const batch_job *job, int output) {
+    return TYPED(lanes_of)(job, TYPED(is_weighted)(job) ? job->program->register_count + output
+                                                        : job->program->output_registers[output]);
+}
+
+/* Multiplies the block of `cols` columns that begins at `first_output` by U. */
+static inline void TYPED(weigh_block)(const batch_job *job, int first_output, int cols) {
+    const int m = job->table->size, width = job->arguments->weighting.width;
+    for (int e = 0; e < m * cols; e++) {
+        const int k = e / cols;
+        REAL sum[CORRIE_BATCH] = {0};
+        for (int l = width > m ? 0 : k; l < (width > m ? m : k + 1); l++) {
+            const REAL *factor = TYPED(factor_lanes)(job) + (ptrdiff_t)(width > m   ? k * m + l
+                                                                        : width > 1 ? k
+                                                                                    : 0) *
+                                                                CORRIE_BATCH;
+            const REAL *plain = TYPED(plain_output)(job, first_output + l * cols + e % cols);
+            for (int lane = 0; lane < CORRIE_BATCH; lane++)
+                sum[lane] += (width ? factor[lane] : 1) * plain[lane];
+        }
+        memcpy(TYPED(weighted_output)(job, first_output + e), sum, sizeof sum);
+    }
+}
+
+static inline void TYPED(weigh_outputs)(const batch_job *job, int64_t first, int count) {
+    const corrie_weighting *weighting = &job->arguments->weighting;
+    if (weighting->by_row)
+        TYPED(gather)
+        (TYPED(factor_lanes)(job), weighting->factors, weighting->width, job->arguments->given_row, first, count);
+    TYPED(weigh_block)(job, 0, 1);
+    for (int s = 0, output = job->table->size; output < job->program->output_count; s++) {
+        TYPED(weigh_block)(job, output, job->table->slots[s].size);
+        output += job->table->size * job->table->slots[s].size;
+    }
+}
+
+/* Turns each lane's s into rho(s), and scales the weighted outputs. */
+static inline void TYPED(apply_loss)(const batch_job *job, double *squares) {
+    const corrie_weighting *weighting = &job->arguments->weighting;
+    REAL factors[CORRIE_BATCH];
+    for (int lane = 0; lane < CORRIE_BATCH; lane++) {
+        const corrie_loss_value value = corrie_apply_loss(weighting->loss, weighting->loss_scale, squares[lane]);
+        squares[lane] = value.rho;
+        factors[lane] = (REAL)value.factor;
+    }
+    for (int output = 0; output < job->program->output_count; output++) {
+        REAL *lanes = TYPED(weighted_output)(job, output);
+        for (int lane = 0; lane < CORRIE_BATCH; lane++)
+            lanes[lane] *= factors[lane];
+    }
+}
+
 /* Stores one slot's blocks. probe[lane] stays 0 unless a derivative that is stored is not finite. */
-static inline void TYPED(store_jacobian)(const batch_job *job, int s, const int32_t *outputs, int64_t first, int count,
+static inline void TYPED(store_jacobian)(const batch_job *job, int s, int first_output, int64_t first, int count,
                                          REAL *probe) {
     const corrie_evaluated_slot *slot = &job->arguments->slots[s];
     const int size = job->table->slots[s].size, block_size = job->table->size * size;
-    const REAL *registers = job->registers;
-    for (int lane = 0; lane < count; lane++) {
-        const int64_t row = first + lane;
-        REAL *block = (REAL *)slot->jacobian + (slot->position ? slot->position[row] : row) * block_size;
-        for (int e = 0; e < block_size; e++)
-            block[e] = registers[outputs[e] * CORRIE_BATCH + lane];
-        if (!slot->fixed)
-            continue;
-        const unsigned char *fixed = slot->fixed + (int64_t)slot->index[row] * size;
-        for (int e = 0; e < block_size; e++) {
-            block[e] = fixed[e % size] ? 0 : block[e];
-            probe[lane] += 0 * block[e];
-        }
-    }
-    for (int e = 0; e < block_size && !slot->fixed; e++)
+    REAL *blocks[CORRIE_BATCH];
+    for (int lane = 0; lane < count; lane++)
+        blocks[lane] =
+            (REAL *)slot->jacobian + (slot->position ? slot->position[first + lane] : first + lane) * block_size;
+    for (int e = 0; e < block_size; e++) {
+        REAL values[CORRIE_BATCH];
+        memcpy(values, TYPED(weighted_output)(job, first_output + e), sizeof values);
+        for (int lane = 0; lane < count && slot->fixed; lane++)
+            values[lane] = slot->fixed[(int64_t)slot->index[first + lane] * size + e % size] ? 0 : values[lane];
         for (int lane = 0; lane < CORRIE_BATCH; lane++)
-            probe[lane] += 0 * TYPED(lanes_of)(job, outputs[e])[lane];
+            probe[lane] += 0 * values[lane];
+        for (int lane = 0; lane < count; lane++)
+            blocks[lane][e] = values[lane];
+    }
 }
 
 static inline void TYPED(store_outputs)(const batch_job *job, int64_t first, int count, REAL *probe) {
+    const corrie_evaluation *arguments = job->arguments;
     const int size = job->table->size;
-    const int32_t *outputs = job->program->output_registers;
-    REAL *residuals = (REAL *)job->arguments->residuals + first * size;
-    for (int k = 0; k < size; k++)
-        for (int lane = 0; lane < count; lane++)
-            residuals[lane * size + k] = TYPED(lanes_of)(job, outputs[k])[lane];
-    outputs += size;
-    for (int s = 0; s < job->table->slot_count; s++) {
-        if (job->table->slots[s].active)
-            TYPED(store_jacobian)(job, s, outputs, first, count, probe);
-        outputs += (ptrdiff_t)size * job->table->slots[s].size;
+    for (int k = 0; k < size; k++) {
+        const REAL *weighted = TYPED(weighted_output)(job, k), *plain = TYPED(plain_output)(job, k);
+        for (int lane = 0; lane < count && arguments->residuals; lane++)
+            ((REAL *)arguments->residuals)[(first + lane) * size + k] = weighted[lane];
+        for (int lane = 0; lane < count && arguments->plain_residuals; lane++)
+            ((REAL *)arguments->plain_residuals)[given_row_of(arguments, first + lane) * size + k] = plain[lane];
     }
+    for (int s = 0, output = size; s < job->table->slot_count; output += size * job->table->slots[s++].size)
+        if (arguments->slots[s].jacobian)
+            TYPED(store_jacobian)(job, s, output, first, count, probe);
 }
 
 /* Twice the batch's cost. */
-CORRIE_VECTORISED static double TYPED(evaluate_batch)(const batch_job *job, corrie_precision precision, int64_t first,
-                                                      int count) {
+CORRIE_VECTORISED static double TYPED(evaluate_batch)(const batch_job *job, int64_t first, int count) {
     const corrie_evaluation *arguments = job->arguments;
-    int input = 0;
-    for (int s = 0; s < job->table->slot_count; input += job->table->slots[s++].size)
-        TYPED(gather)
-    (TYPED(lanes_of)(job, input), arguments->slots[s].values, job->table->slots[s].size, arguments->slots[s].index,
-     first, count);
-    TYPED(gather)
-    (TYPED(lanes_of)(job, input), arguments->data, job->residual->data_size, arguments->given_row, first, count);
-    corrie_program_run(job->program, precision, job->registers);
+    TYPED(gather_inputs)(job, first, count);
+    corrie_program_run(job->program, job->problem->precision, job->registers);
+    if (TYPED(is_weighted)(job))
+        TYPED(weigh_outputs)(job, first, count);
 
     double squares[CORRIE_BATCH] = {0};
     REAL probe[CORRIE_BATCH] = {0};
     for (int k = 0; k < job->table->size; k++) {
-        const REAL *component = TYPED(lanes_of)(job, job->program->output_registers[k]);
+        const REAL *component = TYPED(weighted_output)(job, k);
         for (int lane = 0; lane < CORRIE_BATCH; lane++)
             squares[lane] += (double)component[lane] * component[lane];
     }
-    if (job->with_jacobian)
-        TYPED(store_outputs)(job, first, count, probe);
+    if (arguments->weighting.loss)
+        TYPED(apply_loss)(job, squares);
+    TYPED(store_outputs)(job, first, count, probe);
 
     double sum = 0;
     for (int lane = 0; lane < count; lane++)
         sum += squares[lane] + probe[lane];
-    for (int lane = 0; lane < count && arguments->first_bad && !isfinite(sum); lane++) {
-        const uint64_t row = arguments->given_row ? arguments->given_row[first + lane] : first + lane;
+    for (int lane = 0; lane < count && arguments->first_bad && !isfinite(sum); lane++)
         if (!isfinite(squares[lane] + probe[lane]))
-            corrie_atomic_lower((uint64_t *)arguments->first_bad, 2 * row + (isfinite(squares[lane]) != 0));
-    }
+            corrie_atomic_lower((uint64_t *)arguments->first_bad,
+                                2 * given_row_of(arguments, first + lane) + (isfinite(squares[lane]) != 0));
     return sum;
 }
 
-static double TYPED(evaluate_rows)(const batch_job *job, corrie_precision precision, int64_t begin, int64_t end) {
+/* What all rows share is spread over the lanes first: gathering one row repeats it. */
+static double TYPED(evaluate_rows)(const batch_job *job, int64_t begin, int64_t end) {
+    const corrie_weighting *weighting = &job->arguments->weighting;
+    const int constants = job->problem->model->constant_size;
+    if (constants > 0)
+        TYPED(gather)
+        (TYPED(lanes_of)(job, job->program->input_count - constants), job->arguments->constants, constants, NULL, 0, 1);
+    if (weighting->factors && !weighting->by_row)
+        TYPED(gather)(TYPED(factor_lanes)(job), weighting->factors, weighting->width, NULL, 0, 1);
     double sum = 0;
     for (int64_t first = begin; first < end; first += CORRIE_BATCH)
-        sum += TYPED(evaluate_batch)(job, precision, first, (int)corrie_min(CORRIE_BATCH, end - first));
+        sum += TYPED(evaluate_batch)(job, first, (int)corrie_min(CORRIE_BATCH, end - first));
     return sum / 2;
 }

@@ -2,7 +2,8 @@
 #include "core/jit.h"
 #include "problem/evaluator.h"
 
-extern const char corrie_blocks_source[], corrie_evaluation_source[], corrie_evaluate_kernel_source[];
+extern const char corrie_blocks_source[], corrie_weighting_source[], corrie_evaluation_source[],
+    corrie_evaluate_kernel_source[];
 
 enum {
     LARGEST_UNROLLED_BLOCK = 160
@@ -14,40 +15,56 @@ void corrie_begin_block_source(corrie_text *source, corrie_precision precision, 
                        largest_block <= LARGEST_UNROLLED_BLOCK ? "_Pragma(\"unroll\")" : "", corrie_blocks_source);
 }
 
-const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_model *model, int table,
-                                            corrie_precision precision, bool with_jacobian) {
-    const corrie_model_residual *residual = &model->residuals[table];
-    const corrie_program *program = with_jacobian ? &residual->jacobian : &residual->value;
+const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_problem *problem, int number, int slot) {
+    const corrie_model *model = problem->model;
+    const corrie_model_residual *residual = &model->residuals[number];
+    const corrie_weighting *weighting = &problem->residuals[number].weighting;
+    const corrie_program *program = slot < 0 ? &residual->value : &residual->jacobian;
     corrie_text source = {.arena = arena};
-    corrie_begin_block_source(&source, precision,
-                              0); /* the formula is straight-line code, so its outputs must be too */
-    corrie_program_print_cuda(program, precision, "formula", &source);
+    corrie_begin_block_source(&source, problem->precision,
+                              0); /* the formula is straight-line code, so all else is too */
+    corrie_program_print_cuda(program, problem->precision, "formula", &source);
     corrie_text_append(&source,
-                       "#define WITH_JACOBIAN %d\n#define DATA %d\nconstexpr int M = %d, INPUTS = %d, OUTPUTS = %d;\n"
-                       "#define FOR_EACH_SLOT(X)",
-                       with_jacobian, residual->data_size, residual->size, program->input_count, program->output_count);
-    for (int s = 0, input = 0; s < residual->slot_count; s++) {
-        const int size = model->variables[residual->slot_variable[s]].size;
-        corrie_text_append(&source, " X(%d, %d, %d, %d)", s, size, input, residual->size * (1 + input));
-        input += size;
+                       "#define M %d\n#define DATA %d\n#define CONSTANTS %d\n#define WIDTH %d\n#define HAS_LOSS %d\n"
+                       "#define SLOT %d\nconstexpr int INPUTS = %d;\n#define FOR_EACH_SLOT(X)",
+                       residual->size, residual->data_size, model->constant_size, weighting->width,
+                       weighting->loss != 0, slot, program->input_count);
+    int input = 0, first_output = residual->size;
+    for (int s = 0; s < residual->slot_count; s++) {
+        const corrie_model_variable *variable = &model->variables[residual->slot_variable[s]];
+        corrie_text_append(&source, " X(%d, %d, %d)", s, variable->size, input);
+        input += variable->size;
+        first_output += s < slot ? residual->size * variable->tangent_size : 0;
     }
-    corrie_text_append(&source, "\n%s%s", corrie_evaluation_source, corrie_evaluate_kernel_source);
+    if (slot >= 0)
+        corrie_text_append(&source, "\nconstexpr int OUTPUTS = %d, FIRST_OUTPUT = %d, D = %d;", program->output_count,
+                           first_output, model->variables[residual->slot_variable[slot]].tangent_size);
+    corrie_text_append(&source, "\n%s%s%s", corrie_weighting_source, corrie_evaluation_source,
+                       corrie_evaluate_kernel_source);
     return source.data;
 }
 
 static corrie_status load_kernels(corrie_arena *scratch, corrie_evaluator *evaluator) {
-    const corrie_problem *problem = evaluator->problem;
-    const int count = 2 * evaluator->layout.table_count;
-    const char *sources[2 * CORRIE_MAX_TABLES];
-    corrie_module *modules[2 * CORRIE_MAX_TABLES];
-    for (int k = 0; k < count; k++)
-        sources[k] = corrie_evaluation_kernel_source(scratch, problem->model, evaluator->layout.tables[k / 2].number,
-                                                     problem->precision, k % 2);
+    const corrie_layout *layout = &evaluator->layout;
+    corrie_context *context = evaluator->problem->context;
+    const int64_t most = (int64_t)layout->table_count * (1 + CORRIE_MAX_SLOTS);
+    const char **sources = corrie_host_alloc(scratch, most, sizeof(const char *));
+    void ***kernels = corrie_host_alloc(scratch, most, sizeof(void **));
+    corrie_module **modules = corrie_host_alloc(scratch, most, sizeof(corrie_module *));
+    CORRIE_TRY(scratch->status);
+    int count = 0;
+    for (int t = 0; t < layout->table_count; t++)
+        for (int s = -1; s < layout->tables[t].slot_count; s++)
+            if (s < 0 || layout->tables[t].slots[s].active) {
+                kernels[count] = &evaluator->kernels[t][1 + s];
+                sources[count++] =
+                    corrie_evaluation_kernel_source(scratch, evaluator->problem, layout->tables[t].number, s);
+            }
     CORRIE_TRY(scratch->status);
     if (count > 0)
-        CORRIE_TRY(corrie_jit_load(problem->context, count, sources, modules));
+        CORRIE_TRY(corrie_jit_load(context, count, sources, modules));
     for (int k = 0; k < count; k++)
-        CORRIE_TRY(corrie_jit_kernel(problem->context, modules[k], "evaluate", &evaluator->kernels[k / 2][k % 2]));
+        CORRIE_TRY(corrie_jit_kernel(context, modules[k], "evaluate", kernels[k]));
     return CORRIE_OK;
 }
 
@@ -63,10 +80,14 @@ static void *new_jacobian(corrie_arena *arena, corrie_precision precision, int64
     return corrie_backend_alloc(arena, corrie_round_up(rows, CORRIE_TILE_POSITIONS), (size_t)block_bytes);
 }
 
-static void evaluate(corrie_evaluator *evaluator, int table, bool with_jacobian, const corrie_evaluation *arguments,
-                     int pieces) {
-    corrie_jit_launch(evaluator->problem->context, evaluator->kernels[table][with_jacobian], pieces, 1,
-                      CORRIE_BLOCK_KERNEL_THREADS, arguments);
+static void evaluate(corrie_evaluator *evaluator, int table, corrie_evaluation arguments, corrie_sum sum) {
+    const int pieces = corrie_tally_pieces(arguments.rows, CORRIE_BLOCK_KERNEL_THREADS);
+    for (int s = -1; s < evaluator->layout.tables[table].slot_count; s++)
+        if (s < 0 || arguments.slots[s].jacobian) {
+            arguments.costs = corrie_tally_take(&evaluator->tally, sum, 1, pieces);
+            corrie_jit_launch(evaluator->problem->context, evaluator->kernels[table][1 + s], pieces, 1,
+                              CORRIE_BLOCK_KERNEL_THREADS, &arguments);
+        }
 }
 
-const corrie_evaluator_steps corrie_evaluator_cuda = {CORRIE_BLOCK_KERNEL_THREADS, prepare, new_jacobian, evaluate};
+const corrie_evaluator_steps corrie_evaluator_cuda = {prepare, new_jacobian, evaluate};

@@ -37,6 +37,9 @@ struct corrie_problem {
     corrie_precision precision;
     corrie_variable_table variables[CORRIE_MAX_TABLES];
     corrie_residual_table residuals[CORRIE_MAX_TABLES];
+    void *constants; /* the model's constant_size reals */
+    bool *is_constant_set;
+    bool is_being_solved;
 
     /* Or NULL. Such a problem's model has the variable table "x" and the residual table "f", both of size 1 and with
      * their rows set; the latter has no indices, and its formula is never used. It has no evaluator. */
@@ -45,10 +48,18 @@ struct corrie_problem {
     /* Made on first use, and dropped when the structure changes. */
     struct corrie_evaluator *evaluator;
     void *solver_state;
+    int solver_state_kind;
     void (*destroy_solver_state)(void *state);
 };
 
-/* Drops the evaluator and the solver's state. */
+/* Refuses a call from inside a fit of the problem. */
+corrie_status corrie_problem_check_idle(const corrie_problem *problem);
+
+/* The components of all its residuals. */
+int64_t corrie_problem_residual_count(const corrie_problem *problem);
+
+/* The first drops the solver's state, and the second the evaluator too. */
+void corrie_problem_forget_solver(corrie_problem *problem);
 void corrie_problem_forget_analysis(corrie_problem *problem);
 
 CORRIE_END_C

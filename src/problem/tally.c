@@ -14,6 +14,8 @@ int corrie_tally_pieces(int64_t items, int64_t items_per_piece) {
 }
 
 double *corrie_tally_take(corrie_tally *tally, corrie_sum first, int width, int pieces) {
+    if (first == CORRIE_SUM_COUNT)
+        return NULL;
     double *room = tally->partials + tally->used;
     for (int piece = 0; piece < pieces; piece++)
         for (int k = 0; k < width; k++)

@@ -13,12 +13,13 @@ enum {
 
 /* With r the residuals, J their Jacobian, d a step, x the variables and D the squared column norms of J. */
 typedef enum corrie_sum {
-    CORRIE_SUM_COST,       /* r'r / 2 at the values */
-    CORRIE_SUM_TRIAL_COST, /* and at the trial values */
-    CORRIE_SUM_SLOPE,      /* r'J d */
-    CORRIE_SUM_CURVATURE,  /* |J d|^2 */
-    CORRIE_SUM_MAGNITUDE,  /* x'D x */
-    CORRIE_SUM_FAILURES,   /* of factorisations */
+    CORRIE_SUM_COST,            /* r'r / 2 at the values */
+    CORRIE_SUM_TRIAL_COST,      /* and at the trial values */
+    CORRIE_SUM_SLOPE,           /* r'J d */
+    CORRIE_SUM_CURVATURE,       /* |J d|^2 */
+    CORRIE_SUM_MAGNITUDE,       /* x'D x */
+    CORRIE_SUM_STEP_SQUARE,     /* d'D d */
+    CORRIE_SUM_GRADIENT_SQUARE, /* g'inverse(D) g, with g = J'r */
     CORRIE_SUM_COUNT
 } corrie_sum;
 
@@ -35,7 +36,8 @@ corrie_status corrie_tally_create(corrie_arena *arena, int launches, corrie_tall
 /* How many pieces to cut `items` into, if a piece should have at least `items_per_piece`. */
 int corrie_tally_pieces(int64_t items, int64_t items_per_piece);
 
-/* Back-end room for pieces x width partial sums, by piece; a piece's k-th goes to the sum `first` + k. */
+/* Back-end room for pieces x width partial sums, by piece; a piece's k-th goes to the sum `first` + k. NULL for
+ * CORRIE_SUM_COUNT. */
 double *corrie_tally_take(corrie_tally *tally, corrie_sum first, int width, int pieces);
 
 /* Waits, gives the totals since the last read, and starts afresh. */

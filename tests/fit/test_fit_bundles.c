@@ -222,11 +222,11 @@ static void check_kernels_compile(corrie_context *context, const corrie_bundle *
     assert_ok(context, corrie_evaluator_attach(test.problem));
     assert_ok(context, corrie_schur_create(test.problem->evaluator, true, &schur));
     corrie_arena arena = {.context = context};
-    const char *sources[5];
+    const char *sources[6];
     int count = corrie_schur_kernel_sources(&arena, schur, sources);
-    for (int with_jacobian = 0; with_jacobian < 2; with_jacobian++)
-        sources[count++] = corrie_evaluation_kernel_source(&arena, test.model, 0, precision, with_jacobian);
-    assert_int_equal(count, 5);
+    for (int slot = -1; slot < 2; slot++)
+        sources[count++] = corrie_evaluation_kernel_source(&arena, test.problem, 0, slot);
+    assert_int_equal(count, 6);
     for (int k = 0; k < count && *status == CORRIE_OK; k++) {
         void *cubin = NULL;
         size_t size = 0;

@@ -1,0 +1,106 @@
+/* Powell's dogleg (Nocedal and Wright, "Numerical Optimization", section 4.1). The path runs from 0 along the scaled
+ * steepest descent c = -inverse(D) g to the model's minimum on that line, the Cauchy point, and on to the Gauss-Newton
+ * step p. The step is where it leaves the trust region, so a rejection costs no new linear solve. */
+#include <math.h>
+
+#include "fit/passes.h"
+#include "fit/strategy.h"
+
+/* A little damping gives p a meaning where J is singular. */
+static const double MOST_DAMPING = 1, SMALLEST_SHARE = 1e-20;
+
+static double least_damping(const corrie_strategy *strategy) {
+    return fmax(1e-12, 16 * strategy->rounding);
+}
+
+static corrie_status start(corrie_strategy *strategy) {
+    const corrie_system *system = strategy->system;
+    const size_t real_size = corrie_real_size(system->problem->precision);
+    strategy->damping = least_damping(strategy);
+    strategy->dogleg.radius = INFINITY;
+    strategy->dogleg.descent = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
+    strategy->dogleg.step = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
+    return strategy->arena->status;
+}
+
+static corrie_pass pass_of(const corrie_strategy *strategy, corrie_pass_kind kind, double descent_share,
+                           double newton_share) {
+    const corrie_system *system = strategy->system;
+    return (corrie_pass){kind, system->problem->precision,
+                         .dogleg = {system->scale, system->step, strategy->dogleg.descent, strategy->dogleg.step,
+                                    descent_share, newton_share}};
+}
+
+static corrie_status find_corner_and_end(corrie_strategy *strategy, bool accurate) {
+    corrie_system *system = strategy->system;
+    corrie_step_request request = {strategy->damping, CORRIE_SCALE_MEMORY, .accurate = accurate};
+    for (bool found = false; !found; request.scale_memory = 1) {
+        if (request.damping > MOST_DAMPING)
+            return CORRIE_FAIL(system->problem->context, CORRIE_SINGULAR,
+                               "the linear system cannot be solved, even with damping");
+        strategy->damping = request.damping;
+        CORRIE_TRY(corrie_find_newton_step(strategy, &request, &found));
+        request.damping *= 10;
+    }
+    CORRIE_TRY(system->steps->gradient(system, strategy->dogleg.descent));
+    const corrie_pass pass = pass_of(strategy, CORRIE_STEEPEST_DESCENT, 0, 0);
+    corrie_pass_sum(system->tally, CORRIE_SUM_STEP_SQUARE, system->unknowns->count, &pass);
+    CORRIE_TRY(system->steps->measure(system, strategy->dogleg.descent));
+    double sums[CORRIE_SUM_COUNT];
+    CORRIE_TRY(corrie_system_read(system, sums));
+    strategy->dogleg.newton_square = sums[CORRIE_SUM_STEP_SQUARE];
+    strategy->dogleg.gradient_square = sums[CORRIE_SUM_GRADIENT_SQUARE];
+    strategy->dogleg.descent_curvature = sums[CORRIE_SUM_CURVATURE];
+    return CORRIE_OK;
+}
+
+/* The multiple of c that is the Cauchy point. */
+static double cauchy_share(const corrie_strategy *strategy) {
+    const double curvature = strategy->dogleg.descent_curvature;
+    return curvature > 0 ? strategy->dogleg.gradient_square / curvature : 0;
+}
+
+/* With a the Cauchy point, the second leg a + t (p - a) meets the boundary at a root of a quadratic in t. */
+static corrie_pass step_to_boundary(const corrie_strategy *strategy) {
+    const double radius = strategy->dogleg.radius, share = cauchy_share(strategy);
+    const double aa = share * share * strategy->dogleg.gradient_square, ap = -share * strategy->newton.slope;
+    if (aa >= radius * radius)
+        return pass_of(strategy, CORRIE_COMBINE, radius / sqrt(strategy->dogleg.gradient_square), 0);
+    const double leg = strategy->dogleg.newton_square - 2 * ap + aa, along = ap - aa, room = radius * radius - aa;
+    const double t = room / (along + sqrt(along * along + leg * room));
+    return pass_of(strategy, CORRIE_COMBINE, (1 - t) * share, t);
+}
+
+static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool accurate, corrie_proposal *proposal) {
+    corrie_system *system = strategy->system;
+    strategy->newton.outcome.linear_iterations = 0;
+    if (is_new_point || (accurate && strategy->newton.outcome.is_rough))
+        CORRIE_TRY(find_corner_and_end(strategy, accurate));
+    *proposal = strategy->newton;
+    if (sqrt(strategy->dogleg.newton_square) <= strategy->dogleg.radius)
+        return CORRIE_OK;
+    const corrie_pass pass = step_to_boundary(strategy);
+    corrie_pass_each(system->problem->context, system->unknowns->count, &pass);
+    *proposal = (corrie_proposal){strategy->dogleg.step, 1, .outcome = strategy->newton.outcome};
+    return system->steps->measure(system, proposal->step);
+}
+
+/* The fall to the Cauchy point measures the scaled gradient, however small the region has become. */
+static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial) {
+    trial->potential =
+        fmax(corrie_proposed_fall(proposal), cauchy_share(strategy) * strategy->dogleg.gradient_square / 2);
+    trial->is_restrained = proposal->step == strategy->dogleg.step || -proposal->slope > 2 * proposal->curvature;
+
+    const double gain = corrie_gain_ratio(trial), newton_length = sqrt(strategy->dogleg.newton_square);
+    const double length = fmin(strategy->dogleg.radius, newton_length);
+    if (gain < 0.25)
+        strategy->dogleg.radius = length / 2;
+    else if (gain > 0.75)
+        strategy->dogleg.radius = fmax(strategy->dogleg.radius, 3 * length);
+    strategy->is_exhausted = strategy->dogleg.radius <= SMALLEST_SHARE * sqrt(trial->cost);
+    if (gain > CORRIE_LEAST_GAIN)
+        strategy->damping = fmax(least_damping(strategy), strategy->damping / 5);
+    return gain > CORRIE_LEAST_GAIN;
+}
+
+const corrie_strategy_steps corrie_dogleg = {start, propose, judge};

@@ -1,0 +1,118 @@
+/* One item of each pass that moves variables, or prepares a step to move them by. */
+#ifndef CORRIE_FIT_MOTION_ITEMS_H
+#define CORRIE_FIT_MOTION_ITEMS_H
+
+#include "fit/item.h"
+
+CORRIE_SHARED double clamped(const corrie_pass *pass, int64_t element, double value) {
+    const corrie_variable_table *table = &pass->motion.table;
+    if (!table->lower)
+        return value;
+    const double lower = get_real(pass->precision, table->lower, element),
+                 upper = get_real(pass->precision, table->upper, element);
+    return value < lower ? lower : value > upper ? upper : value;
+}
+
+/* An unknown whose column has always been zero has no scale, and stays where it is. */
+CORRIE_SHARED double step_of(const corrie_pass *pass, int64_t unknown, double scale) {
+    return scale > 0 ? pass->motion.length * get_real(pass->precision, pass->motion.step, unknown) : 0;
+}
+
+/* Adds a tangent component's terms to x'D x and d'D d. The second becomes NaN if there is no step. */
+CORRIE_SHARED void count_component(const corrie_pass *pass, int64_t unknown, double value, double step,
+                                   corrie_two_sums *sums) {
+    const double scale = get_real(pass->precision, pass->motion.scale, unknown);
+    const bool failed = unknown == 0 && pass->motion.failed_column && *pass->motion.failed_column >= 0;
+    sums->first += scale * value * value;
+    sums->second += failed ? NAN : scale * step * step;
+    if (pass->motion.taken)
+        set_real(pass->precision, pass->motion.taken, unknown, step);
+}
+
+/* For a component that steps are simply added to. */
+CORRIE_SHARED void add_component(const corrie_pass *pass, int64_t element, int64_t unknown, corrie_two_sums *sums) {
+    const corrie_variable_table *table = &pass->motion.table;
+    const double value = get_real(pass->precision, table->values, element);
+    const double step = step_of(pass, unknown, get_real(pass->precision, pass->motion.scale, unknown));
+    const double trial = step == 0 ? value : clamped(pass, element, value + step);
+    set_real(pass->precision, table->trial, element, trial);
+    const double stored = get_real(pass->precision, table->trial, element);
+    count_component(pass, unknown, value, 0 * stored + (trial == value + step ? step : trial - value), sums);
+}
+
+CORRIE_SHARED corrie_two_sums add_step(const corrie_pass *pass, int64_t element) {
+    corrie_two_sums sums = {0, 0};
+    add_component(pass, element, pass->motion.first_unknown + element, &sums);
+    return sums;
+}
+
+/* For one variable on a manifold. A rotation's rounding error is that of a number near 1. */
+CORRIE_SHARED corrie_two_sums retract_step(const corrie_pass *pass, int64_t row) {
+    const corrie_variable_table *table = &pass->motion.table;
+    const int plain = corrie_manifold_additive_size(pass->motion.manifold, table->size);
+    const int64_t element = row * table->size, unknown = pass->motion.first_unknown + row * table->tangent_size;
+    double value[CORRIE_MAX_VARIABLE_SIZE], step[CORRIE_MAX_VARIABLE_SIZE], trial[CORRIE_MAX_VARIABLE_SIZE];
+    corrie_two_sums sums = {0, 0};
+    for (int j = 0; j < table->size; j++)
+        value[j] = get_real(pass->precision, table->values, element + j);
+    for (int j = 0; j < table->tangent_size; j++) {
+        step[j] =
+            j < plain ? 0 : step_of(pass, unknown + j, get_real(pass->precision, pass->motion.scale, unknown + j));
+        if (j < plain)
+            add_component(pass, element + j, unknown + j, &sums);
+        else
+            count_component(pass, unknown + j, 1, step[j], &sums);
+    }
+    corrie_manifold_plus(pass->motion.manifold, table->size, value, step, trial);
+    for (int j = plain; j < table->size; j++)
+        set_real(pass->precision, table->trial, element + j, trial[j]);
+    return sums;
+}
+
+/* The element of the table that goes with its k-th unknown, or -1 if that can have no bounds. */
+CORRIE_SHARED int64_t bounded_element(const corrie_motion *motion, int64_t k) {
+    const corrie_variable_table *table = &motion->table;
+    const int64_t j = k % table->tangent_size;
+    const bool may_be_bounded = table->lower && j < corrie_manifold_additive_size(motion->manifold, table->size);
+    return may_be_bounded && !(table->fixed && table->fixed[k]) ? k / table->tangent_size * table->size + j : -1;
+}
+
+CORRIE_SHARED void clamp(const corrie_pass *pass, int64_t k) {
+    const int64_t element = bounded_element(&pass->motion, k);
+    void *values = pass->motion.table.values;
+    if (element >= 0)
+        set_real(pass->precision, values, element, clamped(pass, element, get_real(pass->precision, values, element)));
+}
+
+/* An unknown is frozen if the gradient leads it to a bound, and reaching that would gain nothing. */
+CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
+    const corrie_motion *motion = &pass->motion;
+    const int64_t element = bounded_element(motion, k), unknown = motion->first_unknown + k;
+    const double gradient = get_real(pass->precision, motion->gradient, unknown);
+    motion->frozen[unknown] = false;
+    if (element >= 0 && gradient != 0) {
+        const double bound =
+            get_real(pass->precision, gradient > 0 ? motion->table.lower : motion->table.upper, element);
+        motion->frozen[unknown] =
+            (get_real(pass->precision, motion->table.values, element) - bound) * gradient <= motion->negligible;
+    }
+}
+
+/* Turns the gradient into -inverse(D) g, and gives the terms of p'D p, for the Newton step p, and of g'inverse(D) g. */
+CORRIE_SHARED corrie_two_sums steepest_descent(const corrie_pass *pass, int64_t k) {
+    const double scale = get_real(pass->precision, pass->dogleg.scale, k);
+    const double gradient = get_real(pass->precision, pass->dogleg.descent, k);
+    const double newton = get_real(pass->precision, pass->dogleg.newton, k),
+                 descent = scale > 0 ? -gradient / scale : 0;
+    set_real(pass->precision, pass->dogleg.descent, k, descent);
+    const corrie_two_sums squares = {scale * newton * newton, -gradient * descent};
+    return squares;
+}
+
+CORRIE_SHARED void combine(const corrie_pass *pass, int64_t k) {
+    set_real(pass->precision, pass->dogleg.step, k,
+             pass->dogleg.descent_share * get_real(pass->precision, pass->dogleg.descent, k) +
+                 pass->dogleg.newton_share * get_real(pass->precision, pass->dogleg.newton, k));
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* Step strategies: each proposes steps, and learns from how they fared. Lengths are measured by D, the squared column
+ * norms of J, so the variables' units do not matter. */
+#ifndef CORRIE_FIT_STRATEGY_H
+#define CORRIE_FIT_STRATEGY_H
+
+#include "fit/system.h"
+#include "fit/trial.h"
+
+/* The step is `length` times `step`. */
+typedef struct corrie_proposal {
+    const void *step;
+    double length;
+    double slope, curvature; /* of the step, before any bounds cut it; what is still in the tally is added */
+    corrie_step_outcome outcome;
+} corrie_proposal;
+
+typedef struct corrie_strategy {
+    corrie_system *system;
+    corrie_arena *arena;
+    double rounding;        /* the precision's epsilon */
+    double damping;         /* for the next proposal */
+    bool is_exhausted;      /* its steps have become too short to change anything */
+    corrie_proposal newton; /* Gauss-Newton and dogleg: the full step from the present point */
+    union {
+        struct {
+            double least_damping; /* rises when a factorisation fails, as it would again */
+            double growth;        /* the factor for the next rejection */
+        } lm;
+        struct {
+            bool is_rank_checked;
+            double length;
+        } line;
+        struct {
+            void *descent, *step;
+            double radius;
+            double newton_square, gradient_square, descent_curvature;
+        } dogleg;
+    };
+} corrie_strategy;
+
+typedef struct corrie_strategy_steps {
+    corrie_status (*start)(corrie_strategy *strategy);
+
+    /* `is_new_point` is false after a rejection. `accurate` is as in corrie_step_request. */
+    corrie_status (*propose)(corrie_strategy *strategy, bool is_new_point, bool accurate, corrie_proposal *proposal);
+
+    /* Fills in the trial's `potential` and `is_restrained`, and returns whether to accept it. */
+    bool (*judge)(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial);
+} corrie_strategy_steps;
+
+extern const corrie_strategy_steps corrie_levenberg_marquardt, corrie_gauss_newton, corrie_dogleg;
+
+/* A column's scale may fall by this factor with each accepted step, and no faster: a derivative that passes through
+ * zero must not leave its variable unrestrained. */
+static const double CORRIE_SCALE_MEMORY = 0.1;
+
+/* A step that gains less than this share of what was predicted is rejected. */
+static const double CORRIE_LEAST_GAIN = 1e-3;
+
+/* Sets strategy->newton, and waits to say whether the linear solver found a step. */
+corrie_status corrie_find_newton_step(corrie_strategy *strategy, const corrie_step_request *request, bool *found);
+
+static inline double corrie_proposed_fall(const corrie_proposal *proposal) {
+    return -proposal->slope - proposal->curvature / 2;
+}
+
+#endif

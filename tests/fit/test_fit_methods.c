@@ -1,0 +1,182 @@
+/* Every method, by QR and by Cholesky: minima, bounds and roots. */
+#include <math.h>
+
+#include "core/base.h"
+#include "support/fitting.h"
+
+static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_AUTO, CORRIE_LINEAR_SPARSE_CHOLESKY};
+
+enum {
+    SETTINGS = 3 * CORRIE_COUNT_OF(solvers)
+};
+
+static void choose(test_problem *test, int setting) {
+    test->options.method = (corrie_fit_method)(setting % 3);
+    test->options.linear_solver = solvers[setting / 3];
+}
+
+/* Rosenbrock's valley, with the residual z added. Its minimum is at (1, 1). */
+static test_problem open_valley(corrie_context *context, double z) {
+    test_problem test = test_problem_open(
+        context, "variable v: real[2]\nresidual f(p: v, z: real) { return [10 * (p[1] - p[0]^2), 1 - p[0], z] }",
+        CORRIE_DOUBLE);
+    test_set_variables(&test, "v", (double[]){-1.2, 1}, 1, 2);
+    assert_ok(context, test_set_residuals(&test, "f", (double[]){0, z}, 1, (int[]){1, 1, 0}));
+    return test;
+}
+
+static void check_valley(test_problem *test, double x0, double y0, corrie_status status, double x, double y) {
+    for (int setting = 0; setting < SETTINGS; setting++) {
+        double p[2] = {x0, y0};
+        choose(test, setting);
+        test_set_variables(test, "v", p, 1, 2);
+        assert_fails(test->context, test_fit(test), status, "");
+        assert_int_equal(test->report.method, test->options.method);
+        assert_true(test->report.jacobian_evaluations > 0 && test->report.cost_evaluations == test->report.iterations);
+        test_get_variables(test, "v", p, 1, 2);
+        assert_near(p[0], x, 1e-6);
+        assert_near(p[1], y, 1e-6);
+    }
+}
+
+static void each_method_follows_the_valley(void **state) {
+    test_problem test = open_valley(*state, 0.5);
+    check_valley(&test, -1.2, 1, CORRIE_OK, 1, 1);
+    test_problem_close(&test);
+}
+
+static int insist_on_feasibility(void *data, const corrie_fit_iteration *iteration, void *stream) {
+    (void)iteration, (void)stream;
+    test_problem *test = data;
+    double p[2];
+    test_get_variables(test, "v", p, 1, 2);
+    assert_true(p[0] >= -1.2 && p[0] <= 0.5);
+    assert_fails(test->context, corrie_problem_set_bounds(test->problem, "v", NULL, NULL), CORRIE_INVALID_ARGUMENT,
+                 "being fitted");
+    return 0;
+}
+
+static void a_start_on_or_past_a_bound_reaches_a_minimum_on_one(void **state) {
+    test_problem test = open_valley(*state, 0);
+    const corrie_array lower = corrie_host_array((double[]){-1.2, -INFINITY}, CORRIE_FLOAT64, 1, 2);
+    const corrie_array upper = corrie_host_array((double[]){0.5, INFINITY}, CORRIE_FLOAT64, 1, 2);
+    assert_fails(*state, corrie_problem_set_bounds(test.problem, "v", &upper, &lower), CORRIE_INVALID_DATA,
+                 "no finite number");
+    assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
+    test.options.progress = insist_on_feasibility;
+    test.options.progress_data = &test;
+    check_valley(&test, -1.2, 1, CORRIE_OK, 0.5, 0.25);
+    check_valley(&test, 7, -3, CORRIE_OK, 0.5, 0.25);
+    check_valley(&test, nextafter(0.5, 0), 0.25, CORRIE_OK, 0.5, 0.25);
+    test_problem_close(&test);
+}
+
+enum {
+    N = 12,
+    TERMS = 30
+};
+
+/* A row is three unknowns' numbers, their coefficients, and a target. */
+static void check_optimality(const double *x, double rows[TERMS][7]) {
+    double gradient[N] = {0};
+    for (int i = 0; i < TERMS; i++) {
+        double r = -rows[i][6];
+        for (int k = 0; k < 3; k++)
+            r += rows[i][3 + k] * x[(int)rows[i][k]];
+        for (int k = 0; k < 3; k++)
+            gradient[(int)rows[i][k]] += rows[i][3 + k] * r;
+    }
+    for (int j = 0; j < N; j++) {
+        assert_true(x[j] >= 0 && x[j] <= 0.5);
+        assert_near(fmin(0.5, fmax(0, x[j] - gradient[j])), x[j], 1e-5);
+    }
+}
+
+/* These are convex, so a point that the projected gradient does not move is the minimum. */
+static void bounded_linear_problems_meet_the_optimality_conditions(void **state) {
+    test_problem test = test_problem_open(
+        *state, "variable v: real\nresidual f(a: v, b: v, c: v, k: real[4]) { return k[0]*a + k[1]*b + k[2]*c - k[3] }",
+        CORRIE_DOUBLE);
+    for (uint64_t round = 0; round < (test_is_quick() ? 2 : 20); round++) {
+        uint64_t seed = round;
+        double rows[TERMS][7], x[N];
+        for (int k = 0; k < TERMS * 7; k++)
+            rows[k / 7][k % 7] = k % 7 == 0  ? k / 7 % N
+                                 : k % 7 < 3 ? (double)(test_random(&seed) % N)
+                                             : 1 + 0.5 * test_normal(&seed);
+        assert_ok(*state, test_set_residuals(&test, "f", rows[0], TERMS, (int[]){1, 1, 1, 4, 0}));
+        for (int setting = 0; setting < SETTINGS; setting++) {
+            test_set_variables(&test, "v", (double[N]){0}, N, 1);
+            const corrie_array lower = corrie_host_array((double[]){0}, CORRIE_FLOAT64, 1, 1);
+            const corrie_array upper = corrie_host_array((double[]){0.5}, CORRIE_FLOAT64, 1, 1);
+            assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
+            choose(&test, setting);
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", x, N, 1);
+            check_optimality(x, rows);
+        }
+    }
+    test_problem_close(&test);
+}
+
+static void only_a_small_residual_is_a_root(void **state) {
+    test_problem test = open_valley(*state, 0);
+    test.options.equations = 1;
+    check_valley(&test, -1.2, 1, CORRIE_OK, 1, 1);
+    assert_near(test.report.final_cost, 0, 1e-20);
+    const corrie_array offset = corrie_host_array((double[]){1e-6}, CORRIE_FLOAT64, 1, 1);
+    assert_ok(*state, corrie_problem_set_data(test.problem, "f", "z", &offset));
+    check_valley(&test, -1.2, 1, CORRIE_NOT_A_ROOT, 1, 1);
+    test.options.residual_tolerance = 1.01e-6;
+    check_valley(&test, -1.2, 1, CORRIE_OK, 1, 1);
+    test.options.equations = 0;
+    assert_fails(*state, test_fit(&test), CORRIE_INVALID_ARGUMENT, "residual_tolerance");
+    test_problem_close(&test);
+}
+
+static void gauss_newton_reports_a_free_gauge_and_the_others_converge(void **state) {
+    test_problem test = test_problem_open(
+        *state, "variable v: real\nresidual f(a: v, b: v, z: real) { return z * sin(a - b) - 0.1 }", CORRIE_DOUBLE);
+    assert_ok(*state,
+              test_set_residuals(&test, "f", (double[]){0, 1, 0.7, 1, 2, 1.3, 0, 2, 0.9}, 3, (int[]){1, 1, 1, 0}));
+    for (int setting = 0; setting < SETTINGS; setting++) {
+        double x[3] = {0.3, 0.2, 0.15};
+        choose(&test, setting);
+        test_set_variables(&test, "v", x, 3, 1);
+        const bool is_undamped = test.options.method == CORRIE_FIT_GAUSS_NEWTON;
+        assert_fails(*state, test_fit(&test), is_undamped ? CORRIE_SINGULAR : CORRIE_OK, is_undamped ? "singular" : "");
+        test_get_variables(&test, "v", x, 3, 1);
+        assert_true(is_undamped == (x[0] == 0.3 && x[1] == 0.2 && x[2] == 0.15));
+    }
+    const double cost = test.report.final_cost;
+    const corrie_array first = corrie_host_array((uint8_t[]){1, 0, 0}, CORRIE_UINT8, 3, 1);
+    test_set_variables(&test, "v", (double[]){0.3, 0.2, 0.15}, 3, 1);
+    assert_ok(*state, corrie_problem_set_fixed(test.problem, "v", &first));
+    test.options.method = CORRIE_FIT_GAUSS_NEWTON;
+    assert_ok(*state, test_fit(&test));
+    assert_near(test.report.final_cost, cost, 1e-10 * cost);
+    test_problem_close(&test);
+}
+
+static void a_jump_stalls_every_method(void **state) {
+    test_problem test = test_problem_open(
+        *state, "variable v: real\nresidual f(x: v) { return where(x < 1, x + 10, x) }", CORRIE_DOUBLE);
+    test_set_variables(&test, "v", (double[]){1}, 1, 1);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int setting = 0; setting < SETTINGS; setting++) {
+        choose(&test, setting);
+        assert_fails(*state, test_fit(&test), CORRIE_STALLED, "gradient is not small");
+    }
+    test_problem_close(&test);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(each_method_follows_the_valley),
+    cmocka_unit_test(a_start_on_or_past_a_bound_reaches_a_minimum_on_one),
+    cmocka_unit_test(bounded_linear_problems_meet_the_optimality_conditions),
+    cmocka_unit_test(only_a_small_residual_is_a_root),
+    cmocka_unit_test(gauss_newton_reports_a_free_gauge_and_the_others_converge),
+    cmocka_unit_test(a_jump_stalls_every_method),
+};
+
+const test_suite suite_fit_methods = {TEST_SUITE(tests)};
