@@ -12,9 +12,9 @@ typedef enum corrie_callback_result {
     CORRIE_CALLBACK_STOP = 2 /* the call ends with CORRIE_CANCELLED */
 } corrie_callback_result;
 
-/* Reads `x` and fills `result`. Both are stored row after row with no gaps, in the problem's precision, and are valid
- * only during the call. It runs on the calling thread. With device arrays it queues its work on `stream`, and need not
- * wait. It must not use the problem. */
+/* Reads `x` and fills `result`, which starts as zeros. Both are stored row after row with no gaps, in the problem's
+ * precision, and are valid only during the call. It runs on the calling thread. With device arrays it queues its work
+ * on `stream`, and need not wait. It must not use the problem. */
 typedef int (*corrie_callback)(void *data, const corrie_array *x, const corrie_array *result, void *stream);
 
 typedef enum corrie_differences {
@@ -27,7 +27,8 @@ typedef struct corrie_callbacks {
     int64_t variable_count, residual_count; /* n and m */
 
     /* `residuals` fills m x 1. `jacobian` fills m x n, or with a pattern one column that has a value for each of the
-     * pattern's entries, in its order. If it is NULL, finite differences stand in. */
+     * pattern's entries, in its order. `residuals` was then last called at the same x. If it is NULL, finite
+     * differences stand in. */
     corrie_callback residuals, jacobian;
     void *data; /* borrowed for the problem's life */
 
@@ -50,10 +51,14 @@ CORRIE_API const corrie_option_table *corrie_callbacks_option_table(void);
 
 /* Makes a problem with a variable table "x" of n rows, all 0 at first, and a residual table "f" of m rows. Each has one
  * column. Every call of problem.h, fit.h and covariance.h applies, except those that would change the number of rows or
- * set a residual's arguments. The Jacobian holds at most 2^31 - 1 entries. Calls no callback. Blocks. */
+ * set a residual's arguments. The Jacobian holds at most 2^31 - 2 entries. Calls no callback. Blocks. */
 CORRIE_API corrie_status corrie_problem_create_from_callbacks(corrie_context *context,
                                                               const corrie_callbacks *callbacks,
                                                               corrie_precision precision, corrie_problem **problem);
+
+/* A callback problem's Jacobian at the present values, before weights and loss, shaped as `jacobian` fills it. Finite
+ * differences give 0 in fixed columns, and for all but the first of repeated entries. Blocks. */
+CORRIE_API corrie_status corrie_problem_get_jacobian(corrie_problem *problem, const corrie_array *jacobian);
 
 /* The entry that differs most from central differences. An entry's error is |given - estimated| over the larger of the
  * two, once the differences' own rounding error has been allowed for. A right Jacobian stays below about 1e-6, or 1e-2

@@ -1,0 +1,23 @@
+#include "fit/row_scaling_items.h"
+
+static void each(corrie_context *context, int64_t count, const corrie_scaling_pass *pass) {
+#pragma omp parallel for num_threads(context->threads) schedule(static) if (count > 4096)
+    for (int64_t item = 0; item < count; item++)
+        corrie_scaling_item(pass, item);
+}
+
+const corrie_scaling_steps corrie_scaling_cpu = {each};
+
+void corrie_scaling_pass_each(corrie_context *context, int64_t count, const corrie_scaling_pass *pass) {
+    CORRIE_STEPS(context, corrie_scaling)->each(context, count, pass);
+}
+
+corrie_status corrie_row_vectors_init(corrie_arena *arena, int32_t n, corrie_row_vectors *vectors) {
+    vectors->n = n;
+    double **const all[] = {&vectors->norms,   &vectors->gradient, &vectors->sizes,
+                            &vectors->scaling, &vectors->shares,   &vectors->solution};
+    for (int k = 0; k < CORRIE_COUNT_OF(all); k++)
+        *all[k] = corrie_backend_alloc(arena, n, sizeof(double));
+    vectors->failed = corrie_backend_alloc(arena, 1, sizeof *vectors->failed);
+    return arena->status;
+}

@@ -1,0 +1,34 @@
+/* A problem's weighted residuals and Jacobian as the rows of one matrix, whether they come from a model or from
+ * callbacks. */
+#ifndef CORRIE_PROBLEM_JACOBIAN_ROWS_H
+#define CORRIE_PROBLEM_JACOBIAN_ROWS_H
+
+#include "problem/callbacks.h"
+
+CORRIE_BEGIN_C
+
+typedef struct corrie_jacobian_rows {
+    corrie_problem *problem;
+    corrie_unknowns unknowns;
+    corrie_rows rows;
+    corrie_tally *tally;
+    corrie_differences differences; /* of callbacks; at first those asked for */
+} corrie_jacobian_rows;
+
+/* A model's problem must have an evaluator. The memory is the arena's. */
+corrie_status corrie_jacobian_rows_init(corrie_arena *arena, corrie_problem *problem, corrie_jacobian_rows *jacobian);
+
+/* Call it before the first evaluation of each public call. */
+corrie_status corrie_jacobian_rows_begin(corrie_jacobian_rows *jacobian);
+
+/* As corrie_evaluate() and corrie_evaluator_explain(). */
+corrie_status corrie_jacobian_rows_evaluate(corrie_jacobian_rows *jacobian, corrie_evaluation_kind kind);
+corrie_status corrie_jacobian_rows_explain(corrie_jacobian_rows *jacobian, corrie_status status);
+
+/* As corrie_array_check_output(), and that the array holds floating-point numbers. */
+corrie_status corrie_reals_check_output(corrie_context *context, const corrie_array *array, int64_t rows, int64_t cols,
+                                        const char *what);
+
+CORRIE_END_C
+
+#endif
