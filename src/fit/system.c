@@ -18,7 +18,8 @@ static system_kind choose_kind(const corrie_problem *problem, const corrie_fit_o
     const double unknowns = problem->evaluator->layout.unknowns.count;
     const double multiplications = (double)corrie_problem_residual_count(problem) * unknowns * unknowns;
     const bool is_small = unknowns > 0 && unknowns <= CORRIE_FEW_UNKNOWNS && multiplications <= MOST_QR_MULTIPLICATIONS;
-    (void)is_small;
+    if (options->linear_solver == CORRIE_LINEAR_AUTO && is_small)
+        return ROWS;
     return options->eliminate ? BLOCKS_WITH_ELIMINATION : BLOCKS;
 }
 
@@ -27,7 +28,7 @@ static corrie_status attach(corrie_problem *problem, system_kind kind) {
         return CORRIE_OK;
     corrie_problem_forget_solver(problem);
     corrie_system *system = NULL;
-    CORRIE_TRY(kind == ROWS ? CORRIE_FAIL(problem->context, CORRIE_UNSUPPORTED, "no QR")
+    CORRIE_TRY(kind == ROWS ? corrie_row_system_create(problem, &system)
                             : corrie_block_system_create(problem, kind == BLOCKS_WITH_ELIMINATION, &system));
     problem->solver_state = system;
     problem->solver_state_kind = (int)kind;

@@ -44,9 +44,11 @@ static corrie_status call(corrie_problem *problem, corrie_callback function, con
     } else {
         corrie_fill_bytes(context, output.data, 0, result_bytes);
     }
-    state->is_calling = true;
+    const bool was_being_solved = problem->is_being_solved;
+    problem->is_being_solved = state->is_calling = true;
     const int outcome = function(state->given.data, &input, &output, context->stream);
     state->is_calling = false;
+    problem->is_being_solved = was_being_solved;
     CORRIE_TRY(status_of(context, name, outcome));
     if (state->host_x)
         corrie_upload(context, result->data, state->host_result, result_bytes);

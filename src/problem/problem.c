@@ -58,7 +58,7 @@ void corrie_problem_destroy(corrie_problem *problem) {
     corrie_context *context = problem->context;
     const int caller_device = corrie_enter(context);
     corrie_problem_forget_analysis(problem);
-    
+    corrie_callbacks_destroy(problem->callbacks);
     corrie_arena_release(&problem->arena);
     (void)corrie_leave(context, caller_device, CORRIE_OK);
 }
@@ -92,7 +92,8 @@ corrie_status corrie_problem_rows(corrie_problem *problem, const char *table, in
 static corrie_status evaluate_cost(corrie_problem *problem, double *cost) {
     if (!cost)
         return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "`cost` is NULL");
-    
+    if (problem->callbacks)
+        return corrie_callbacks_cost(problem, cost);
     CORRIE_TRY(corrie_evaluator_attach(problem));
     return corrie_evaluate_checked(problem->evaluator, CORRIE_COST_AT_VALUES, cost);
 }

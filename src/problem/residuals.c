@@ -167,7 +167,7 @@ static corrie_status get_residuals(corrie_change *change) {
     const corrie_array residuals = corrie_new_reals(change, rows, size);
     CORRIE_TRY(change->scratch.status);
     if (problem->callbacks) {
-        return CORRIE_UNSUPPORTED;
+        CORRIE_TRY(corrie_callbacks_residuals(problem, residuals.data));
     } else {
         CORRIE_TRY(corrie_evaluator_attach(problem));
         corrie_evaluate_plain_residuals(problem->evaluator, t, residuals.data);
