@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -15,9 +16,7 @@ from typing import Any
 import scipy.io
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "bench"))
-import problems  # noqa: E402
-
+PROBLEMS = ROOT / "bench/problems.py"
 GENERATED = ["grid2d-100", "grid2d-300", "grid2d-1000", "mesh-1000000", "grid3d-40", "solid-40", "grid3d-100"]
 COLUMNS = {
     "ordering": "Ordering",
@@ -35,21 +34,28 @@ Results = dict[str, dict[str, Any]]
 def generated(name: str, folder: Path) -> Path:
     path = folder / f"{name}.csr"
     if not path.exists():
-        subprocess.run([sys.executable, problems.__file__, name, path], check=True)
+        subprocess.run([sys.executable, PROBLEMS, name, path], check=True)
     return path
 
 
 def converted(source: Path, folder: Path) -> Path:
     path = folder / f"{source.name.split('.')[0]}.csr"
     if not path.exists():
-        problems.write_csr(str(path), scipy.io.mmread(source).tocsr())
+        runpy.run_path(str(PROBLEMS))["write_csr"](str(path), scipy.io.mmread(source).tocsr())
     return path
 
 
 def measure(program: Path, setting: str, matrices: list[Path], **environment: str) -> Results:
     command = [str(program), setting, *map(str, matrices)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | environment).stdout
-    return {Path(row["path"]).stem: row for row in map(json.loads, output.splitlines())}
+    results = {}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+        for line in process.stdout or []:
+            print(program.name, line, end="", file=sys.stderr)
+            row = json.loads(line)
+            results[Path(row["path"]).stem] = row
+    if process.returncode != 0:
+        sys.exit(f"{program} failed")
+    return results
 
 
 def figure(row: dict[str, Any], key: str) -> str:
