@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/poses.h"
+
 enum {
     COMPARISONS_PER_STEP = 64 /* of names, when one is looked up */
 };
@@ -24,32 +26,34 @@ typedef struct expander {
     corrie_source *source;
     const corrie_declaration *declarations;
     int declaration_count;
+    const corrie_value *constants;
     frame *frame;
     int depth;
 } expander;
 
-static corrie_status resolve_builtin_type(corrie_source *source, corrie_type_syntax type, corrie_shape *shape) {
-    static const char *const manifolds[] = {"angle", "unit", "so3", "se2", "se3"};
-    *shape = type.shape;
-    if (corrie_name_is(type.name, "real"))
-        return CORRIE_OK;
-    for (int k = 0; k < CORRIE_COUNT_OF(manifolds); k++) {
-        if (corrie_name_is(type.name, manifolds[k])) {
-            corrie_source_report(source, type.name.at, CORRIE_UNSUPPORTED,
-                                 "the type '%s' is not supported yet; use real or real[n]", manifolds[k]);
-            return CORRIE_UNSUPPORTED;
-        }
-    }
-    return SYNTAX_ERROR(source, type.name.at, "unknown type '%.*s'", NAME_ARGUMENTS(type.name));
+static corrie_status resolve_builtin_type(corrie_source *source, corrie_type_syntax type,
+                                          corrie_resolved_type *resolved) {
+    corrie_manifold manifold = CORRIE_MANIFOLD_REAL;
+    while (corrie_manifold_name(manifold) && !corrie_name_is(type.name, corrie_manifold_name(manifold)))
+        manifold++;
+    if (!corrie_manifold_name(manifold))
+        return SYNTAX_ERROR(source, type.name.at, "unknown type '%.*s'", NAME_ARGUMENTS(type.name));
+    if (manifold == CORRIE_MANIFOLD_UNIT && (type.shape.rank != 1 || type.shape.rows < 2))
+        return SYNTAX_ERROR(source, type.name.at, "a unit vector needs one size of 2 or more, as in unit[3]");
+    if (type.shape.rank > 0 && (manifold == CORRIE_MANIFOLD_ANGLE || corrie_is_group(manifold)))
+        return SYNTAX_ERROR(source, type.name.at, "the type '%s' takes no size", corrie_manifold_name(manifold));
+    resolved->manifold = manifold;
+    resolved->shape = corrie_is_group(manifold) ? corrie_group_shape(manifold) : type.shape;
+    return CORRIE_OK;
 }
 
 corrie_status corrie_resolve_type(corrie_source *source, const corrie_declaration *declarations,
-                                  corrie_type_syntax type, corrie_shape *shape, const corrie_declaration **table) {
-    *table = corrie_find_declaration(declarations, DECLARATION_VARIABLE, type.name);
-    if (*table && type.shape.rank > 0)
+                                  corrie_type_syntax type, corrie_resolved_type *resolved) {
+    resolved->table = corrie_find_declaration(declarations, DECLARATION_VARIABLE, type.name);
+    if (resolved->table && type.shape.rank > 0)
         return SYNTAX_ERROR(source, type.name.at, "an argument refers to one row of '%.*s'; add an argument for each",
                             NAME_ARGUMENTS(type.name));
-    return resolve_builtin_type(source, *table ? (*table)->type : type, shape);
+    return resolve_builtin_type(source, resolved->table ? resolved->table->type : type, resolved);
 }
 
 static corrie_status expand(expander *x, const corrie_expression *e, corrie_value *result);
@@ -69,6 +73,17 @@ static corrie_status bind(expander *x, corrie_name name, corrie_value value) {
     return CORRIE_OK;
 }
 
+/* NULL if there is none. */
+static const corrie_value *find_constant(const expander *x, corrie_name name) {
+    const corrie_value *next = x->constants;
+    for (const corrie_declaration *d = x->declarations; d; d = d->next) {
+        if (d->kind == DECLARATION_CONSTANT && corrie_names_equal(d->name, name))
+            return next;
+        next += d->kind == DECLARATION_CONSTANT;
+    }
+    return NULL;
+}
+
 static corrie_status expand_name(expander *x, corrie_name name, corrie_value *result) {
     corrie_builder *builder = builder_at(x, name.at);
     int comparisons = 0;
@@ -79,6 +94,11 @@ static corrie_status expand_name(expander *x, corrie_name name, corrie_value *re
         }
     }
     CORRIE_TRY(corrie_builder_spend(builder, (comparisons + x->declaration_count) / COMPARISONS_PER_STEP));
+    const corrie_value *constant = find_constant(x, name);
+    if (constant) {
+        *result = *constant;
+        return CORRIE_OK;
+    }
     if (corrie_find_declaration(x->declarations, DECLARATION_VARIABLE, name))
         return SYNTAX_ERROR(x->source, name.at, "'%.*s' is a table; reach its rows through an argument of that type",
                             NAME_ARGUMENTS(name));
@@ -134,7 +154,7 @@ static corrie_status expand_index(expander *x, const corrie_expression *e, corri
     const corrie_expression *const subscripts[] = {first, second, second ? second->next : NULL};
     const corrie_expression *extra = subscripts[whole.shape.rank];
     if (extra) {
-        const corrie_shape_name name = corrie_name_shape(whole.shape);
+        const corrie_type_name name = corrie_name_type(whole.shape, CORRIE_MANIFOLD_REAL);
         return SYNTAX_ERROR(x->source, extra->at, "too many indices for a %s", name.text);
     }
     range rows, columns;
@@ -234,21 +254,24 @@ static corrie_status expand_body(expander *x, const corrie_declaration *d, const
     return status;
 }
 
-static corrie_status check_argument(expander *x, const corrie_parameter *p, corrie_shape given, const char *at) {
+/* An argument whose type is not a group's is taken as plain numbers. */
+static corrie_status check_argument(expander *x, const corrie_parameter *p, corrie_value *given, const char *at) {
     if (p->type.name.length == 0)
         return CORRIE_OK;
-    corrie_shape shape;
-    const corrie_declaration *table;
-    CORRIE_TRY(corrie_resolve_type(x->source, x->declarations, p->type, &shape, &table));
-    if (corrie_shapes_equal(shape, given))
-        return corrie_builder_spend(x->builder, x->declaration_count / COMPARISONS_PER_STEP);
-    const corrie_shape_name wanted = corrie_name_shape(shape), found = corrie_name_shape(given);
-    return SYNTAX_ERROR(x->source, at, "argument '%.*s' must be %s, not %s", NAME_ARGUMENTS(p->name), wanted.text,
-                        found.text);
+    corrie_resolved_type type;
+    CORRIE_TRY(corrie_resolve_type(x->source, x->declarations, p->type, &type));
+    const corrie_type_name wanted = corrie_name_type(type.shape, type.manifold);
+    const corrie_type_name found = corrie_name_type(given->shape, given->group);
+    if (corrie_is_group(type.manifold) ? type.manifold != given->group : !corrie_shapes_equal(type.shape, given->shape))
+        return SYNTAX_ERROR(x->source, at, "argument '%.*s' must be %s, not %s", NAME_ARGUMENTS(p->name), wanted.text,
+                            found.text);
+    if (!corrie_is_group(type.manifold))
+        *given = (corrie_value){.shape = given->shape, .items = given->items};
+    return corrie_builder_spend(x->builder, x->declaration_count / COMPARISONS_PER_STEP);
 }
 
 static corrie_status check_call(expander *x, const corrie_expression *e, const corrie_declaration *function,
-                                const corrie_value *arguments) {
+                                corrie_value *arguments) {
     for (const frame *f = x->frame; f; f = f->caller) {
         if (f->declaration == function)
             return SYNTAX_ERROR(x->source, e->at, "'%.*s' calls itself, which a model cannot do",
@@ -259,7 +282,7 @@ static corrie_status check_call(expander *x, const corrie_expression *e, const c
                             function->parameter_count, function->parameter_count == 1 ? "" : "s", count_parts(e));
     const corrie_parameter *p = function->parameters;
     for (const corrie_expression *part = e->parts; part; part = part->next, p = p->next)
-        CORRIE_TRY(check_argument(x, p, arguments++->shape, part->at));
+        CORRIE_TRY(check_argument(x, p, arguments++, part->at));
     return CORRIE_OK;
 }
 
@@ -286,7 +309,7 @@ static corrie_status expand_chain(expander *x, const corrie_expression *e, corri
     for (const corrie_expression *part = e->parts->next; part; part = part->next) {
         corrie_value operand;
         CORRIE_TRY(expand(x, part, &operand));
-        CORRIE_TRY(corrie_value_join(builder_at(x, part->joiner_at), part->joiner, *result, operand, result));
+        CORRIE_TRY(corrie_join_poses(builder_at(x, part->joiner_at), part->joiner, *result, operand, result));
     }
     return CORRIE_OK;
 }
@@ -333,7 +356,10 @@ static corrie_status expand(expander *x, const corrie_expression *e, corrie_valu
 
 corrie_status corrie_expand(corrie_builder *builder, const corrie_declaration *declarations,
                             const corrie_declaration *residual, const corrie_value *arguments, corrie_value *result) {
-    expander x = {.builder = builder, .source = builder->source, .declarations = declarations};
+    expander x = {.builder = builder,
+                  .source = builder->source,
+                  .declarations = declarations,
+                  .constants = arguments + residual->parameter_count};
     for (const corrie_declaration *d = declarations; d; d = d->next)
         x.declaration_count++;
     return expand_body(&x, residual, arguments, result);

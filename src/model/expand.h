@@ -8,11 +8,16 @@ enum {
     CORRIE_MAX_EXPANSION_DEPTH = 400 /* of operations and calls within one another */
 };
 
-/* The shape of a type's values. *table is the declaration of the variable that it names, or else NULL. */
-corrie_status corrie_resolve_type(corrie_source *source, const corrie_declaration *declarations,
-                                  corrie_type_syntax type, corrie_shape *shape, const corrie_declaration **table);
+typedef struct corrie_resolved_type {
+    corrie_shape shape;
+    corrie_manifold manifold;
+    const corrie_declaration *table; /* the variable that it names, or NULL */
+} corrie_resolved_type;
 
-/* The value that a residual returns, given one for each of its parameters. */
+corrie_status corrie_resolve_type(corrie_source *source, const corrie_declaration *declarations,
+                                  corrie_type_syntax type, corrie_resolved_type *resolved);
+
+/* The value that a residual returns, given one for each of its parameters and then for each constant. */
 corrie_status corrie_expand(corrie_builder *builder, const corrie_declaration *declarations,
                             const corrie_declaration *residual, const corrie_value *arguments, corrie_value *result);
 

@@ -92,6 +92,10 @@ corrie_node_id corrie_graph_input(corrie_graph *graph, bool varies) {
     return intern(graph, (corrie_node){.op = OP_INPUT, .value = graph->input_count++, .varies = varies});
 }
 
+corrie_node_id corrie_graph_step(corrie_graph *graph) {
+    return intern(graph, (corrie_node){.op = OP_STEP, .value = graph->count, .varies = true});
+}
+
 corrie_node_id corrie_graph_constant(corrie_graph *graph, double value) {
     return intern(graph, (corrie_node){.op = OP_CONSTANT, .value = value == 0 ? 0 : value});
 }
@@ -173,6 +177,8 @@ static corrie_node_id simplify(corrie_graph *graph, corrie_op op, corrie_node_id
         if (corrie_graph_is_constant(graph, a))
             return a == NODE_ZERO ? c : b;
         return b == c ? b : NO_NODE;
+    case OP_FROZEN:
+        return graph->nodes[a].varies ? NO_NODE : a;
     case OP_CHAIN:
         return graph->nodes[b].varies ? NO_NODE : a;
     case OP_QUOTIENT:

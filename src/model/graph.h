@@ -41,8 +41,9 @@ corrie_status corrie_graph_status(const corrie_graph *graph);
 /* Forgets all but the first `count` nodes, and that the graph was full. */
 void corrie_graph_truncate(corrie_graph *graph, int count);
 
-/* Adds the next input. */
+/* The first two add a new input, and a new component of a step. */
 corrie_node_id corrie_graph_input(corrie_graph *graph, bool varies);
+corrie_node_id corrie_graph_step(corrie_graph *graph);
 corrie_node_id corrie_graph_constant(corrie_graph *graph, double value);
 
 /* An operation, simplified only in ways that change nothing but the sign of a zero. Unused operands are NODE_ZERO. */

@@ -116,7 +116,7 @@ static corrie_status read_sign(corrie_source *source, corrie_token *token) {
             return CORRIE_OK;
         }
     }
-    if (strchr("+-*/^@<>=()[]{},:;\n", *at)) {
+    if (strchr("+-*/^@~<>=()[]{},:;\n", *at)) {
         token->kind = (unsigned char)*at;
         token->end = at + 1;
         return CORRIE_OK;

@@ -1,6 +1,7 @@
 /* Making a model from its declarations. */
 #include "model/model.h"
 
+#include "model/build.h"
 #include "model/residual.h"
 
 static const char *copy_name(corrie_model *model, corrie_name name) {
@@ -11,14 +12,27 @@ static const char *copy_name(corrie_model *model, corrie_name name) {
 }
 
 static corrie_status add_variable(corrie_source *source, const corrie_declaration *d, corrie_model *model) {
-    corrie_shape shape;
-    const corrie_declaration *table;
-    CORRIE_TRY(corrie_resolve_type(source, NULL, d->type, &shape, &table));
-    if (corrie_shape_size(shape) > CORRIE_MAX_VARIABLE_SIZE)
+    corrie_resolved_type type;
+    CORRIE_TRY(corrie_resolve_type(source, NULL, d->type, &type));
+    const int size = corrie_shape_size(type.shape);
+    if (size > CORRIE_MAX_VARIABLE_SIZE)
         return LIMIT_ERROR(source, d->type.name.at, "a variable may have at most %d components; use more rows instead",
                            CORRIE_MAX_VARIABLE_SIZE);
     model->variables[model->variable_count++] = (corrie_model_variable){
-        .name = copy_name(model, d->name), .size = corrie_shape_size(shape), .tangent_size = corrie_shape_size(shape)};
+        copy_name(model, d->name), size, type.manifold, corrie_manifold_tangent_size(type.manifold, size)};
+    return model->arena.status;
+}
+
+static corrie_status add_constant(corrie_source *source, const corrie_declaration *d, corrie_model *model) {
+    corrie_resolved_type type;
+    CORRIE_TRY(corrie_resolve_type(source, NULL, d->type, &type));
+    const int size = corrie_shape_size(type.shape);
+    if (model->constant_size + size > CORRIE_MAX_CONSTANT_SIZE)
+        return LIMIT_ERROR(source, d->name.at, "a model's constants may have at most %d components in all",
+                           CORRIE_MAX_CONSTANT_SIZE);
+    model->constants[model->constant_count++] =
+        (corrie_model_constant){copy_name(model, d->name), size, type.manifold, model->constant_size};
+    model->constant_size += size;
     return model->arena.status;
 }
 
@@ -32,10 +46,11 @@ static int variable_number(const corrie_declaration *declarations, const corrie_
 /* Gives an argument the next slot, or the next columns of the data. */
 static corrie_status place_argument(corrie_source *source, const corrie_declaration *declarations,
                                     const corrie_parameter *p, corrie_model_residual *r, corrie_model_argument *a) {
-    corrie_shape shape;
-    const corrie_declaration *table;
-    CORRIE_TRY(corrie_resolve_type(source, declarations, p->type, &shape, &table));
-    a->size = corrie_shape_size(shape);
+    corrie_resolved_type type;
+    CORRIE_TRY(corrie_resolve_type(source, declarations, p->type, &type));
+    const corrie_declaration *table = type.table;
+    a->size = corrie_shape_size(type.shape);
+    a->manifold = type.manifold;
     a->variable = table ? variable_number(declarations, table) : -1;
     a->place = table ? r->slot_count : r->data_size;
     if (table && r->slot_count == CORRIE_MAX_SLOTS)
@@ -65,7 +80,7 @@ static corrie_status add_residual(corrie_builder *builder, const corrie_declarat
     if (r->slot_count == 0)
         return SYNTAX_ERROR(builder->source, d->name.at, "'%s' needs an argument whose type is a variable's name",
                             r->name);
-    return corrie_compile_residual(builder, declarations, d, &model->arena, r);
+    return corrie_compile_residual(builder, declarations, d, model, r);
 }
 
 static corrie_status count_tables(corrie_source *source, const corrie_declaration *d, corrie_declaration_kind kind,
@@ -78,15 +93,18 @@ static corrie_status count_tables(corrie_source *source, const corrie_declaratio
     return CORRIE_OK;
 }
 
-static corrie_status build(corrie_source *source, corrie_model *model) {
+static corrie_status build(corrie_source *source, corrie_model_reader *reader, const void *user, corrie_model *model) {
     if (strnlen(source->text, CORRIE_MAX_TEXT + 1) > CORRIE_MAX_TEXT)
         return LIMIT_ERROR(source, source->text + CORRIE_MAX_TEXT, "a model's text may have at most %d bytes",
                            CORRIE_MAX_TEXT);
     corrie_declaration *declarations;
-    int variable_count, residual_count;
-    CORRIE_TRY(corrie_parse(source, &declarations));
+    int variable_count, residual_count, constant_count = 0;
+    CORRIE_TRY(reader(source, user, &declarations));
     CORRIE_TRY(count_tables(source, declarations, DECLARATION_VARIABLE, &variable_count));
     CORRIE_TRY(count_tables(source, declarations, DECLARATION_RESIDUAL, &residual_count));
+    for (const corrie_declaration *d = declarations; d; d = d->next)
+        constant_count += d->kind == DECLARATION_CONSTANT;
+    model->constants = corrie_host_alloc(&model->arena, constant_count, sizeof *model->constants);
     model->variables = corrie_host_alloc(&model->arena, variable_count, sizeof *model->variables);
     model->residuals = corrie_host_alloc(&model->arena, residual_count, sizeof *model->residuals);
     CORRIE_TRY(model->arena.status);
@@ -94,6 +112,8 @@ static corrie_status build(corrie_source *source, corrie_model *model) {
     for (const corrie_declaration *d = declarations; d; d = d->next) {
         if (d->kind == DECLARATION_VARIABLE)
             CORRIE_TRY(add_variable(source, d, model));
+        if (d->kind == DECLARATION_CONSTANT)
+            CORRIE_TRY(add_constant(source, d, model));
     }
     corrie_builder builder = {.source = source};
     for (const corrie_declaration *d = declarations; d; d = d->next) {
@@ -105,13 +125,8 @@ static corrie_status build(corrie_source *source, corrie_model *model) {
     return CORRIE_OK;
 }
 
-corrie_status corrie_model_create(corrie_context *context, const char *text, const char *origin, corrie_model **model) {
-    if (model)
-        *model = NULL;
-    CORRIE_TRY(corrie_context_check(context));
-    if (!text || !model)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_model_create: '%s' is NULL",
-                           text ? "model" : "text");
+corrie_status corrie_model_build(corrie_context *context, const char *text, const char *origin,
+                                 corrie_model_reader *reader, const void *user, corrie_model **model) {
     corrie_arena arena = {.context = context};
     corrie_model *made = corrie_host_zeros(&arena, 1, sizeof *made);
     if (!made)
@@ -121,14 +136,29 @@ corrie_status corrie_model_create(corrie_context *context, const char *text, con
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
         text += strlen(byte_order_mark);
-    corrie_source source = {.text = text, .origin = origin ? origin : "model", .arena = {.context = context}};
-    const corrie_status status = build(&source, made);
+    corrie_source source = {.text = text, .origin = origin, .arena = {.context = context}};
+    const corrie_status status = build(&source, reader, user, made);
     corrie_arena_release(&source.arena);
     if (status == CORRIE_OK)
         *model = made;
     else
         corrie_model_destroy(made);
     return status;
+}
+
+static corrie_status read_declarations(corrie_source *source, const void *unused, corrie_declaration **declarations) {
+    (void)unused;
+    return corrie_parse(source, declarations);
+}
+
+corrie_status corrie_model_create(corrie_context *context, const char *text, const char *origin, corrie_model **model) {
+    if (model)
+        *model = NULL;
+    CORRIE_TRY(corrie_context_check(context));
+    if (!text || !model)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_model_create: '%s' is NULL",
+                           text ? "model" : "text");
+    return corrie_model_build(context, text, origin ? origin : "model", read_declarations, NULL, model);
 }
 
 void corrie_model_destroy(corrie_model *model) {

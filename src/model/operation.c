@@ -18,6 +18,7 @@ static float log_gamma_single(float x) {
     .operand_count = 2, .name = #function, .binary_double = (function), .binary_single = function##f
 
 const corrie_op_info corrie_ops[OP_COUNT] = {
+    [OP_FROZEN] = {.operand_count = 1, .flat = true},
     [OP_CHAIN] = {.operand_count = 3},
     [OP_QUOTIENT] = {.operand_count = 3},
     [OP_ADD] = {.operand_count = 2, .formula = "A + B", .commutes = true},

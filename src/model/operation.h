@@ -8,6 +8,8 @@ typedef enum corrie_op {
     /* Only in graphs. */
     OP_INPUT,
     OP_CONSTANT,
+    OP_STEP,     /* a component of a variable's step, to differentiate by; no program uses its value */
+    OP_FROZEN,   /* a, with no derivative */
     OP_CHAIN,    /* a, whose derivative is to be c times that of b */
     OP_QUOTIENT, /* a / b, computed as a * c where c = 1 / b */
 

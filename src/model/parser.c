@@ -352,19 +352,18 @@ static void parse_body(parser *p, corrie_declaration *d) {
 }
 
 static void parse_declaration(parser *p, corrie_declaration *d) {
-    if (at_word(p, "constant"))
-        corrie_source_report(p->source, p->token.at, CORRIE_UNSUPPORTED,
-                             "'constant' is not supported yet; pass the value as a data argument");
     if (accept_word(p, "variable"))
         d->kind = DECLARATION_VARIABLE;
+    else if (accept_word(p, "constant"))
+        d->kind = DECLARATION_CONSTANT;
     else if (accept_word(p, "residual"))
         d->kind = DECLARATION_RESIDUAL;
     else if (accept_word(p, "function"))
         d->kind = DECLARATION_FUNCTION;
     else
-        unexpected(p, "'variable', 'residual' or 'function'");
+        unexpected(p, "'variable', 'constant', 'residual' or 'function'");
     d->name = expect_name(p, "a name");
-    if (d->kind == DECLARATION_VARIABLE) {
+    if (d->kind == DECLARATION_VARIABLE || d->kind == DECLARATION_CONSTANT) {
         d->type = parse_type(p);
     } else {
         parse_parameters(p, d);
@@ -379,11 +378,12 @@ const corrie_declaration *corrie_find_declaration(const corrie_declaration *decl
     return declarations;
 }
 
-/* Tables share one set of names, and functions another. */
+/* Tables and constants share one set of names, and functions another. */
 static bool is_declared(const corrie_declaration *declarations, const corrie_declaration *d) {
     if (d->kind == DECLARATION_FUNCTION)
         return corrie_find_declaration(declarations, DECLARATION_FUNCTION, d->name);
     return corrie_find_declaration(declarations, DECLARATION_VARIABLE, d->name) ||
+           corrie_find_declaration(declarations, DECLARATION_CONSTANT, d->name) ||
            corrie_find_declaration(declarations, DECLARATION_RESIDUAL, d->name);
 }
 
@@ -408,4 +408,20 @@ corrie_status corrie_parse(corrie_source *source, corrie_declaration **declarati
         skip_separators(&p);
     }
     return source->status;
+}
+
+corrie_status corrie_parse_formula(corrie_source *source, corrie_expression **left, corrie_expression **right) {
+    parser p = {.source = source, .token = {.end = source->text}, .open_brackets = 1};
+    advance(&p);
+    corrie_expression *first = parse_expression(&p);
+    const char *at = p.token.at;
+    expect(&p, '~', "an operator or the '~' of 'y ~ formula'");
+    corrie_expression *second = parse_expression(&p);
+    if (p.token.kind != TOKEN_END)
+        unexpected(&p, "an operator or the end of the formula");
+    CORRIE_TRY(source->status);
+    second->joiner_at = at;
+    *left = first;
+    *right = second;
+    return CORRIE_OK;
 }

@@ -1,34 +1,67 @@
 #include "model/residual.h"
 
 #include "model/derivative.h"
+#include "model/poses.h"
 
 typedef struct compiler {
     corrie_builder *builder;
     corrie_graph graph;
     corrie_arena scratch;
     corrie_model_residual *residual;
-    corrie_value *arguments;
+    corrie_value *arguments; /* and then the constants */
     corrie_value result;
-    int unknown_count; /* the components of all slots */
+    int unknown_count; /* the components of all slots' tangents */
     corrie_node_id *unknowns;
     corrie_node_id *derivatives, *outputs;
 } compiler;
 
-/* Makes the inputs of the slots, or those of the data. */
-static corrie_status make_inputs(compiler *c, const corrie_declaration *declarations, const corrie_parameter *p,
-                                 bool slots) {
-    for (int k = 0; p; p = p->next, k++) {
-        if ((c->residual->arguments[k].variable >= 0) != slots)
-            continue;
-        corrie_shape shape;
-        const corrie_declaration *table;
-        CORRIE_TRY(corrie_resolve_type(c->builder->source, declarations, p->type, &shape, &table));
-        CORRIE_TRY(corrie_value_make(c->builder, shape, &c->arguments[k]));
-        for (int i = 0; i < corrie_shape_size(shape); i++) {
-            c->arguments[k].items[i] = corrie_graph_input(&c->graph, slots);
-            if (slots)
-                c->unknowns[c->unknown_count++] = c->arguments[k].items[i];
+/* Makes a variable's curved part vary with new components of the step; the inputs of that part do not vary. */
+static corrie_status attach_step(compiler *c, corrie_manifold manifold, corrie_value *value) {
+    const int size = corrie_shape_size(value->shape), first = corrie_manifold_additive_size(manifold, size);
+    const corrie_node_id *step = c->unknowns + c->unknown_count;
+    for (int k = first; k < size - 1; k++)
+        c->unknowns[c->unknown_count++] = corrie_graph_step(&c->graph);
+    if (manifold == CORRIE_MANIFOLD_UNIT) {
+        corrie_unit_with_step(&c->graph, size, step, value->items);
+        return CORRIE_OK;
+    }
+    corrie_pose pose = {.translation = corrie_vector3_at(value->items), .turn = corrie_vector3_at(step)};
+    memcpy(pose.q, value->items + first, sizeof pose.q);
+    return corrie_value_of_pose(c->builder, manifold, &pose, value);
+}
+
+static corrie_status make_input(compiler *c, const corrie_declaration *declarations, corrie_type_syntax syntax,
+                                corrie_value *value) {
+    corrie_resolved_type type;
+    CORRIE_TRY(corrie_resolve_type(c->builder->source, declarations, syntax, &type));
+    CORRIE_TRY(corrie_value_make(c->builder, type.shape, value));
+    value->group = corrie_is_group(type.manifold) ? type.manifold : CORRIE_MANIFOLD_REAL;
+    const bool has_unit_part = corrie_manifold_has_unit_part(type.manifold);
+    const int size = corrie_shape_size(type.shape);
+    const int unknowns = has_unit_part ? corrie_manifold_additive_size(type.manifold, size) : size;
+    for (int i = 0; i < size; i++) {
+        const bool unknown = type.table && i < unknowns;
+        value->items[i] = corrie_graph_input(&c->graph, unknown);
+        if (unknown)
+            c->unknowns[c->unknown_count++] = value->items[i];
+    }
+    return type.table && has_unit_part ? attach_step(c, type.manifold, value) : CORRIE_OK;
+}
+
+/* In the order that model.h promises: slots, data, constants. */
+static corrie_status make_inputs(compiler *c, const corrie_declaration *declarations,
+                                 const corrie_declaration *residual) {
+    for (int data = 0; data < 2; data++) {
+        int k = 0;
+        for (const corrie_parameter *p = residual->parameters; p; p = p->next, k++) {
+            if ((c->residual->arguments[k].variable < 0) == data)
+                CORRIE_TRY(make_input(c, declarations, p->type, &c->arguments[k]));
         }
+    }
+    corrie_value *constant = c->arguments + residual->parameter_count;
+    for (const corrie_declaration *d = declarations; d; d = d->next) {
+        if (d->kind == DECLARATION_CONSTANT)
+            CORRIE_TRY(make_input(c, NULL, d->type, constant++));
     }
     return CORRIE_OK;
 }
@@ -40,7 +73,8 @@ static int arrange_outputs(const compiler *c) {
     for (int i = 0; i < r->size; i++)
         c->outputs[count++] = c->result.items[i];
     for (int k = 0; k < r->argument_count; k++) {
-        const int width = r->arguments[k].variable >= 0 ? r->arguments[k].size : 0;
+        const corrie_model_argument *a = &r->arguments[k];
+        const int width = a->variable >= 0 ? corrie_manifold_tangent_size(a->manifold, a->size) : 0;
         for (int i = 0; i < r->size; i++) {
             for (int j = 0; j < width; j++)
                 c->outputs[count++] = c->derivatives[i * c->unknown_count + first_column + j];
@@ -87,31 +121,30 @@ static corrie_status compile_jacobian(compiler *c, corrie_name name, corrie_aren
 }
 
 static corrie_status compile(compiler *c, const corrie_declaration *declarations, const corrie_declaration *d,
-                             corrie_arena *arena) {
+                             corrie_model *model) {
     corrie_model_residual *r = c->residual;
-    c->arguments = corrie_host_alloc(&c->scratch, r->argument_count, sizeof *c->arguments);
+    c->arguments = corrie_host_alloc(&c->scratch, r->argument_count + model->constant_count, sizeof *c->arguments);
     c->unknowns =
         corrie_host_alloc(&c->scratch, (int64_t)r->slot_count * CORRIE_MAX_VARIABLE_SIZE, sizeof *c->unknowns);
     CORRIE_TRY(c->scratch.status);
     CORRIE_TRY(corrie_graph_init(&c->graph, &c->scratch));
-    CORRIE_TRY(make_inputs(c, declarations, d->parameters, true));
-    CORRIE_TRY(make_inputs(c, declarations, d->parameters, false));
+    CORRIE_TRY(make_inputs(c, declarations, d));
     CORRIE_TRY(corrie_expand(c->builder, declarations, d, c->arguments, &c->result));
     r->size = corrie_shape_size(c->result.shape);
     if (r->size > CORRIE_MAX_RESIDUAL_SIZE)
         return LIMIT_ERROR(c->builder->source, d->result->at, "a residual may have at most %d components, not %d",
                            CORRIE_MAX_RESIDUAL_SIZE, r->size);
-    CORRIE_TRY(corrie_graph_schedule(&c->graph, r->size, c->result.items, arena, &r->value));
-    return compile_jacobian(c, d->name, arena);
+    CORRIE_TRY(corrie_graph_schedule(&c->graph, r->size, c->result.items, &model->arena, &r->value));
+    return compile_jacobian(c, d->name, &model->arena);
 }
 
 corrie_status corrie_compile_residual(corrie_builder *builder, const corrie_declaration *declarations,
-                                      const corrie_declaration *declaration, corrie_arena *arena,
+                                      const corrie_declaration *declaration, corrie_model *model,
                                       corrie_model_residual *residual) {
-    compiler c = {.builder = builder, .scratch = {.context = arena->context}, .residual = residual};
+    compiler c = {.builder = builder, .scratch = {.context = model->arena.context}, .residual = residual};
     builder->graph = &c.graph;
     builder->at = declaration->name.at;
-    const corrie_status status = compile(&c, declarations, declaration, arena);
+    const corrie_status status = compile(&c, declarations, declaration, model);
     builder->graph = NULL;
     corrie_arena_release(&c.scratch);
     return status;

@@ -27,7 +27,8 @@ static void copy_nodes(const corrie_graph *graph, step *steps) {
         corrie_node node = graph->nodes[id];
         if (node.op == OP_QUOTIENT)
             node = (corrie_node){.op = OP_MUL, .operands = {node.operands[0], node.operands[2]}};
-        steps[id] = (step){.op = node.op, .same_as = node.op == OP_CHAIN ? steps[node.operands[0]].same_as : id};
+        const bool copies = node.op == OP_CHAIN || node.op == OP_FROZEN;
+        steps[id] = (step){.op = node.op, .same_as = copies ? steps[node.operands[0]].same_as : id};
         for (int k = 0; k < corrie_ops[node.op].operand_count; k++)
             steps[id].operands[k] = steps[node.operands[k]].same_as;
     }

@@ -62,6 +62,7 @@ typedef struct corrie_assignment {
 
 typedef enum corrie_declaration_kind {
     DECLARATION_VARIABLE,
+    DECLARATION_CONSTANT,
     DECLARATION_RESIDUAL,
     DECLARATION_FUNCTION
 } corrie_declaration_kind;
@@ -69,7 +70,7 @@ typedef enum corrie_declaration_kind {
 typedef struct corrie_declaration {
     corrie_declaration_kind kind;
     corrie_name name;
-    corrie_type_syntax type; /* a variable's; the rest belongs to the other kinds */
+    corrie_type_syntax type; /* a variable's or a constant's; the rest belongs to the other kinds */
     int parameter_count;
     corrie_parameter *parameters;
     corrie_assignment *assignments;
@@ -79,6 +80,9 @@ typedef struct corrie_declaration {
 
 /* The tree lies in the source's memory. */
 corrie_status corrie_parse(corrie_source *source, corrie_declaration **declarations);
+
+/* 'LEFT ~ RIGHT', over any number of lines. right->joiner_at is the place of the '~'. */
+corrie_status corrie_parse_formula(corrie_source *source, corrie_expression **left, corrie_expression **right);
 
 /* NULL if there is none. */
 const corrie_declaration *corrie_find_declaration(const corrie_declaration *declarations, corrie_declaration_kind kind,

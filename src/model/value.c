@@ -19,7 +19,8 @@ corrie_status corrie_value_make(corrie_builder *builder, corrie_shape shape, cor
         return LIMIT_ERROR(builder->source, builder->at, "a value may have at most %d components",
                            CORRIE_MAX_COMPONENTS);
     CORRIE_TRY(corrie_builder_spend(builder, size));
-    *value = (corrie_value){shape, corrie_source_alloc(builder->source, (size_t)size * sizeof *value->items)};
+    *value = (corrie_value){.shape = shape,
+                            .items = corrie_source_alloc(builder->source, (size_t)size * sizeof *value->items)};
     return value->items ? CORRIE_OK : CORRIE_OUT_OF_MEMORY;
 }
 
@@ -29,17 +30,20 @@ corrie_status corrie_value_scalar(corrie_builder *builder, corrie_node_id node, 
     return CORRIE_OK;
 }
 
-corrie_shape_name corrie_name_shape(corrie_shape shape) {
-    corrie_shape_name name = {"real"};
-    if (shape.rank == 1)
+corrie_type_name corrie_name_type(corrie_shape shape, corrie_manifold group) {
+    corrie_type_name name = {"real"};
+    if (corrie_is_group(group))
+        corrie_format(name.text, sizeof name.text, "%s", corrie_manifold_name(group));
+    else if (shape.rank == 1)
         corrie_format(name.text, sizeof name.text, "real[%d]", shape.rows);
-    if (shape.rank == 2)
+    else if (shape.rank == 2)
         corrie_format(name.text, sizeof name.text, "real[%d, %d]", shape.rows, shape.columns);
     return name;
 }
 
 static corrie_status mismatch(corrie_builder *builder, corrie_shape a, corrie_shape b) {
-    const corrie_shape_name first = corrie_name_shape(a), second = corrie_name_shape(b);
+    const corrie_type_name first = corrie_name_type(a, CORRIE_MANIFOLD_REAL),
+                           second = corrie_name_type(b, CORRIE_MANIFOLD_REAL);
     return SYNTAX_ERROR(builder->source, builder->at, "the shapes %s and %s do not match", first.text, second.text);
 }
 

@@ -5,6 +5,9 @@
 #include "model/model.h"
 #include "support/support.h"
 
+/* The texts of models/pose2.corrie and models/pose3.corrie. */
+extern const char test_pose2_model[], test_pose3_model[];
+
 /* A model whose one residual has this body, over `v: real[unknowns]` and then the data `d: real[3]`. */
 corrie_model *formula_model(corrie_context *context, int unknowns, const char *body);
 

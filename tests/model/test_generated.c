@@ -81,6 +81,19 @@ static void random_formulas(void **state) {
     corrie_arena_release(&arena);
 }
 
+/* The two back ends agree whether or not the quaternions are normalised. */
+static void poses_and_constants(void **state) {
+    skip_without_nvrtc(*state);
+    const char *text =
+        "variable body: se3; variable flat: se2; variable ray: unit[3]; constant mount: so3\n"
+        "residual r(a: body, b: body, m: flat, u: ray) {\n"
+        "    return concat(log(relative(a, b)), log(m @ se2_exp(u)), se3_exp(concat(u, mount @ u)) @ u)\n"
+        "}";
+    corrie_model *model;
+    assert_ok(*state, corrie_model_create(*state, text, NULL, &model));
+    check_model(*state, model, (double[24]){[6] = 3, [13] = 3});
+}
+
 static void literals_are_exact_and_names_stay_out(void **state) {
     corrie_model *model = formula_model(*state, 1, "`*/ marker \"` = 0.1 + 0.2; return [`*/ marker \"`, 4.9e-324, pi]");
     double outputs[3];
@@ -96,6 +109,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_camera_model),
     cmocka_unit_test(every_operation),
     cmocka_unit_test(random_formulas),
+    cmocka_unit_test(poses_and_constants),
     cmocka_unit_test(literals_are_exact_and_names_stay_out),
 };
 

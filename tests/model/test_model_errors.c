@@ -4,6 +4,7 @@
 #include "model/evaluate.h"
 
 #define HEAD "variable t: real[3]\nresidual r(v: t, s: real) {\n"
+#define POSES "variable t: se3\nresidual r(a: t, q: so3, m: se2, v: real[3]) {\n"
 
 /* The text holds a `$`, which is taken out, just before the place that the error must name. */
 static void check_error(corrie_context *context, const char *marked, corrie_status status, const char *what) {
@@ -24,7 +25,7 @@ static void check_error(corrie_context *context, const char *marked, corrie_stat
 static void each_mistake_is_named_at_its_place(void **state) {
     static const char *const cases[][2] = {
         {"$", "a model needs at least one residual"},
-        {"$variables t: real", "expected 'variable', 'residual' or 'function', found 'variables'"},
+        {"$variables t: real", "expected 'variable', 'constant', 'residual' or 'function', found 'variables'"},
         {"variable $: real", "expected a name, found ':'"},
         {"variable t $real", "expected ':' and a type"},
         {"variable t:$\n", "expected a type before the end of the line"},
@@ -36,6 +37,38 @@ static void each_mistake_is_named_at_its_place(void **state) {
         {"variable t: real\nvariable $t: real", "'t' is already declared"},
         {"variable t: real\nresidual $t(a: t) { return a }", "'t' is already declared"},
         {"function f() { return 1 }\nfunction $f() { return 2 }", "'f' is already declared"},
+        {"variable t: $unit", "a unit vector needs one size of 2 or more"},
+        {"variable t: $unit[1]", "a unit vector needs one size of 2 or more"},
+        {"variable t: $unit[2, 2]", "a unit vector needs one size of 2 or more"},
+        {"variable t: $angle[2]", "the type 'angle' takes no size"},
+        {"constant c: $se3[7]", "the type 'se3' takes no size"},
+        {"variable t: real\nconstant c: $t", "unknown type 't'"},
+        {"constant c: real\nvariable $c: real", "'c' is already declared"},
+        {"constant c $= 1", "expected ':' and a type"},
+        {POSES "return a $* a }", "rotations and poses are composed and applied by '@'"},
+        {POSES "return q $* v }", "rotations and poses are composed and applied by '@'"},
+        {POSES "return a $@ q }", "an se3 acts on another or on a real[3], not on so3"},
+        {POSES "return q $@ m }", "an so3 acts on another or on a real[3], not on se2"},
+        {POSES "return $relative(m, v) }", "an se2 acts on another or on a real[2], not on real[3]"},
+        {POSES "return v $@ m }", "the rotation or pose goes on the left"},
+        {POSES "return $inverse(a[:]) }", "argument 1 of 'inverse' must be so3, se2 or se3, not real[7]"},
+        {POSES "return $relative(2 * q, q) }", "argument 1 of 'relative' must be so3, se2 or se3, not real[4]"},
+        {POSES "return $inverse(where(v, m, m)) }", "argument 1 of 'inverse' must be so3, se2 or se3"},
+        {POSES "return $translation(q) }", "argument 1 of 'translation' must be se2 or se3, not so3"},
+        {POSES "return $rotation(v) }", "argument 1 of 'rotation' must be so3, se2 or se3"},
+        {POSES "return $quaternion(m) }", "argument 1 of 'quaternion' must be so3 or se3"},
+        {POSES "return $matrix(v) }", "argument 1 of 'matrix' must be an angle, so3, se2 or se3"},
+        {POSES "return $rotate(m, v) }", "argument 1 of 'rotate' must be real[3], so3 or an angle, not se2"},
+        {POSES "return $rotate(1, v) }", "argument 2 of 'rotate' must be real[2]"},
+        {POSES "return $so3(v) }", "argument 1 of 'so3' must be real[4]"},
+        {POSES "return $se2(v, 1) }", "argument 1 of 'se2' must be real[2]"},
+        {POSES "return $se2(v[1:], q) }", "argument 2 of 'se2' must be an angle"},
+        {POSES "return $se3(v, v) }", "argument 2 of 'se3' must be so3"},
+        {POSES "return $se3_exp(v) }", "argument 1 of 'se3_exp' must be real[6]"},
+        {POSES "return $se2_exp(m) }", "argument 1 of 'se2_exp' must be real[3], not se2"},
+        {POSES "return $unit(1) }", "argument 1 of 'unit' must be a vector"},
+        {POSES "return f($v) }\nfunction f(x: se2) { return x }", "argument 'x' must be se2, not real[3]"},
+        {POSES "return f(m) }\nfunction f(x: real[3]) { return $inverse(x) }", "argument 1 of 'inverse' must be"},
         {"residual r ${", "expected '('"},
         {"residual r($1)", "expected an argument's name"},
         {"residual r(a$)", "expected ':' and a type"},
@@ -74,7 +107,7 @@ static void each_mistake_is_named_at_its_place(void **state) {
         {HEAD "return [v, v] $@ [v, v] }", "the shapes real[2, 3] and real[2, 3] do not match"},
         {HEAD "return s $@ v }", "'@' multiplies vectors and matrices"},
         {HEAD "return $dot(v, s) }", "argument 2 of 'dot' must be a vector, not real"},
-        {HEAD "return $rotate(v[1:], v) }", "argument 1 of 'rotate' must be real[3], not real[2]"},
+        {HEAD "return $rotate(v[1:], v) }", "argument 1 of 'rotate' must be real[3], so3 or an angle, not real[2]"},
         {HEAD "return $transpose(v) }", "argument 1 of 'transpose' must be a matrix"},
         {HEAD "return v[$3] }", "the index 3 is outside 0 to 2"},
         {HEAD "return v[$-1] }", "the index -1 is outside 0 to 2"},
@@ -97,9 +130,6 @@ static void each_mistake_is_named_at_its_place(void **state) {
         {HEAD "return f(s) }\nfunction f(a) { return g(a) }\nfunction g(a) { return $f(a) }", "'f' calls itself"}};
     for (int k = 0; k < CORRIE_COUNT_OF(cases); k++)
         check_error(*state, cases[k][0], CORRIE_SYNTAX_ERROR, cases[k][1]);
-    check_error(*state, "$constant g: real", CORRIE_UNSUPPORTED, "'constant' is not supported");
-    check_error(*state, "variable t: $se3", CORRIE_UNSUPPORTED, "the type 'se3' is not supported");
-    check_error(*state, "variable t: $unit[3]", CORRIE_UNSUPPORTED, "the type 'unit' is not supported");
 }
 
 static void the_caret_stands_under_the_mistake(void **state) {
@@ -155,6 +185,7 @@ static void each_limit_is_enforced(void **state) {
         {"variable t: real\n", "residual r#(a: t) { return a }\n", 65, "", "at most 64 residual tables"},
         {"variable t: real\nresidual r(", "a#: t, ", 17, ") { return a0 }", "at most 16 variables"},
         {"variable t: real\nresidual r(a: t", ", d#: real[5]", 205, ") { return a }", "at most 1024 components of"},
+        {"", "constant c#: real[5]\n", 205, "", "constants may have at most 1024 components"},
         {"variable t: real[65]", "", 0, "", "a variable may have at most 64 components"},
         {"variable t: real[1e30]", "", 0, "", "at most 4096 components"},
         {HEAD "return [", "s, ", 65, "] }", "a residual may have at most 64 components"},
@@ -199,6 +230,8 @@ static corrie_status create_model(corrie_context *context) {
     int length = corrie_format(text, sizeof text,
                                "%sfunction f(a: point, i) { b = [a, a] @ a; return sin(i * b) }\n"
                                "residual long(p: point) { return sum(f(p, i) for i in 0:150) }\n"
+                               "constant mount: se3\nvariable body: se3\n"
+                               "residual posed(a: body) { return sum(log(a @ se3_exp(i * log(mount))) for i in 0:8) }\n"
                                "residual wordy(p: point) { return p",
                                test_bal_model);
     for (int k = 0; k < 600; k++) /* enough for the tree to need several blocks */
