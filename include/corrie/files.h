@@ -15,7 +15,7 @@ typedef enum corrie_file_format {
     CORRIE_FORMAT_HARWELL_BOEING = 3, /* or Rutherford-Boeing */
     CORRIE_FORMAT_NPY = 4,
     CORRIE_FORMAT_DELIMITED = 5, /* any other text: it may be a table */
-    CORRIE_FORMAT_G2O = 6,       /* these three are recognised, but have no reader yet */
+    CORRIE_FORMAT_G2O = 6,
     CORRIE_FORMAT_TORO = 7,
     CORRIE_FORMAT_NIST = 8
 } corrie_file_format;
@@ -57,7 +57,8 @@ typedef struct corrie_file_options {
     corrie_delimiter delimiter;
     corrie_decimal decimal;
     corrie_header header;
-    int32_t reserved;
+
+    int32_t skip_unknown_tags; /* in a pose graph; otherwise they are refused */
 } corrie_file_options;
 
 CORRIE_API void corrie_file_options_init(corrie_file_options *options, size_t size);
@@ -80,6 +81,10 @@ CORRIE_API corrie_file_format corrie_file_get_format(const corrie_file *file);
 
 /* The bytes of content, after decompression. */
 CORRIE_API int64_t corrie_file_size(const corrie_file *file);
+
+/* The content as a string that lives as long as the file, or NULL if it is binary. It has no byte-order mark, and every
+ * line ends in a line feed. */
+CORRIE_API const char *corrie_file_text(const corrie_file *file);
 
 /* ---- Writing ----
  *
@@ -117,6 +122,67 @@ CORRIE_API void corrie_bundle_destroy(corrie_bundle *bundle);
 
 /* Writes a BAL file. An ending that names another format is refused. */
 CORRIE_API corrie_status corrie_write_bundle(corrie_context *context, const char *path, const corrie_bundle *bundle);
+
+/* ---- Pose graphs ---- */
+
+/* A variable table. Its rows come in the file's order, or by rising id if the file lists none of them. */
+typedef struct corrie_vertices {
+    corrie_array values; /* float64 */
+    corrie_array ids;    /* int64, one column */
+    corrie_array fixed;  /* uint8, one column: a mask for corrie_problem_set_fixed() */
+} corrie_vertices;
+
+/* A residual table, in the file's order. */
+typedef struct corrie_edges {
+    corrie_array arguments[3]; /* the rows of its two vertices (int32, from 0), and the measurement (float64) */
+    corrie_array information;  /* float64: each row is a whole symmetric matrix, for corrie_problem_set_weights() */
+} corrie_edges;
+
+/* The tables of models/pose2.corrie or models/pose3.corrie. To write one's own, fill one in and set `size`. */
+typedef struct corrie_pose_graph {
+    uint64_t size;
+    corrie_vertices poses;     /* x y angle, or x y z qx qy qz qw */
+    corrie_vertices landmarks; /* x y; there are none in three dimensions */
+    corrie_edges edges;        /* from a pose to a pose */
+    corrie_edges sightings;    /* from a pose to a landmark */
+    int64_t clamped;           /* information matrices whose negative eigenvalues were set to 0 */
+    int64_t skipped;           /* lines with an unknown tag */
+    int32_t dimensions;        /* 2 or 3 */
+    int32_t has_fix_lines;     /* if not, the mask fixes the first pose, and writing ignores the masks */
+} corrie_pose_graph;
+
+/* Reads g2o or TORO. Every number is finite, every quaternion has length 1 and every information matrix is positive
+ * semidefinite. If the file lists no poses, or no landmarks, they are placed by following the edges. */
+CORRIE_API corrie_status corrie_file_read_pose_graph(const corrie_file *file, corrie_pose_graph **graph);
+
+/* Only for a graph that the library made. */
+CORRIE_API void corrie_pose_graph_destroy(corrie_pose_graph *graph);
+
+/* Writes TORO if the ending is .graph, and otherwise g2o. TORO holds only poses in two dimensions, and no FIX lines. */
+CORRIE_API corrie_status corrie_write_pose_graph(corrie_context *context, const char *path,
+                                                 const corrie_pose_graph *graph);
+
+/* Writes a copy of `file` with the vertices of `graph`, which was read from it. All other lines stay as they are. If
+ * the ending names the other format of pose graph, this is corrie_write_pose_graph(). */
+CORRIE_API corrie_status corrie_file_rewrite_pose_graph(const corrie_file *file, const char *path,
+                                                        const corrie_pose_graph *graph);
+
+/* ---- NIST's regressions ---- */
+
+/* A non-linear regression in the form of NIST's Statistical Reference Datasets. Only the library makes these, and they
+ * may grow. Every array is float64. */
+typedef struct corrie_regression {
+    uint64_t size;
+    const char *formula; /* the file's model, for corrie_model_from_formula() */
+    const char *const *parameter_names, *const *column_names;
+    corrie_array data;      /* a row for each observation */
+    corrie_array starts[2]; /* these four have one row, and a column for each parameter */
+    corrie_array certified_values, certified_errors;
+    double certified_sum_of_squares;
+} corrie_regression;
+
+CORRIE_API corrie_status corrie_file_read_regression(const corrie_file *file, corrie_regression **regression);
+CORRIE_API void corrie_regression_destroy(corrie_regression *regression);
 
 /* ---- Sparse matrices ---- */
 

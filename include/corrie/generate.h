@@ -10,7 +10,7 @@ typedef struct corrie_family {
     const char *name;
     const char *help;
     int64_t min_size, max_size;
-    corrie_file_format format; /* BAL for corrie_generate_bundle(), Matrix Market for corrie_generate_triplets() */
+    corrie_file_format format; /* BAL for a bundle, g2o for a pose graph, Matrix Market for triplets */
 } corrie_family;
 
 /* The families in turn, then NULL. */
@@ -22,6 +22,10 @@ CORRIE_API corrie_status corrie_family_find(corrie_context *context, const char 
 /* "plaza-N" and "street-N": N cameras, with noisy pixels and a disturbed start. */
 CORRIE_API corrie_status corrie_generate_bundle(corrie_context *context, const char *name, uint64_t seed,
                                                 corrie_bundle **bundle);
+
+/* "sphere-N": N x N poses in three dimensions, with noisy edges and a disturbed start. */
+CORRIE_API corrie_status corrie_generate_pose_graph(corrie_context *context, const char *name, uint64_t seed,
+                                                    corrie_pose_graph **graph);
 
 /* "grid2d-N", "grid3d-N" and "solid-N": symmetric positive definite, with N nodes along each side. */
 CORRIE_API corrie_status corrie_generate_triplets(corrie_context *context, const char *name, uint64_t seed,

@@ -34,6 +34,8 @@ static const corrie_option fields[] = {
      .choices = (const char *const[]){"auto", "point", "comma", NULL}},
     {CORRIE_OPTION_OF(corrie_file_options, header), .help = "whether a table's first row names its columns",
      .kind = CORRIE_OPTION_CHOICE, .choices = (const char *const[]){"auto", "yes", "no", NULL}},
+    {CORRIE_OPTION_OF(corrie_file_options, skip_unknown_tags),
+     .help = "skip the lines of a pose graph whose tag is unknown", .kind = CORRIE_OPTION_FLAG},
 };
 
 static const corrie_option_table option_table = {"corrie_file_options", sizeof defaults, &defaults, fields,
@@ -198,4 +200,8 @@ corrie_file_format corrie_file_get_format(const corrie_file *file) {
 
 int64_t corrie_file_size(const corrie_file *file) {
     return file ? file->size : 0;
+}
+
+const char *corrie_file_text(const corrie_file *file) {
+    return file && file->format != CORRIE_FORMAT_UNKNOWN && file->format != CORRIE_FORMAT_NPY ? file->begin : NULL;
 }

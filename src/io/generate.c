@@ -11,6 +11,7 @@ typedef struct maker {
     corrie_family family;
     corrie_status (*bundle)(corrie_context *context, int64_t size, uint64_t seed, corrie_bundle **bundle);
     corrie_status (*triplets)(corrie_context *context, int64_t size, uint64_t seed, corrie_triplets **triplets);
+    corrie_status (*graph)(corrie_context *context, int64_t size, uint64_t seed, corrie_pose_graph **graph);
 } maker;
 
 /* The largest sizes keep rows and observations below 2^31. */
@@ -20,6 +21,9 @@ static const maker makers[] = {
     {{"street", "N cameras along a loop, with 90 points for each that only neighbours see", 16, 3000000,
       CORRIE_FORMAT_BAL},
      .bundle = corrie_make_street},
+    {{"sphere", "a pose graph of N x N poses, on a spiral whose turns are tied to each other", 2, 13000,
+      CORRIE_FORMAT_G2O},
+     .graph = corrie_make_sphere},
     {{"grid2d", "a weighted 5-point Laplacian on N x N nodes", 1, 46340, CORRIE_FORMAT_MATRIX_MARKET},
      .triplets = corrie_make_grid2d},
     {{"grid3d", "a weighted 7-point Laplacian on N x N x N nodes", 1, 1290, CORRIE_FORMAT_MATRIX_MARKET},
@@ -71,6 +75,12 @@ corrie_status corrie_family_find(corrie_context *context, const char *name, cons
     return status;
 }
 
+static corrie_status refuse_kind(corrie_context *context, const char *name, const maker *found, const char *wanted) {
+    const char *other = found->graph ? "pose graph" : "matrix";
+    return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s is a %s, not a %s", name, found->bundle ? "bundle" : other,
+                       wanted);
+}
+
 corrie_status corrie_generate_bundle(corrie_context *context, const char *name, uint64_t seed, corrie_bundle **bundle) {
     const maker *found;
     int64_t size;
@@ -78,8 +88,20 @@ corrie_status corrie_generate_bundle(corrie_context *context, const char *name, 
         *bundle = NULL;
     CORRIE_TRY(find_maker(context, name, bundle, &found, &size));
     if (!found->bundle)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s is a matrix, not a bundle", name);
+        return refuse_kind(context, name, found, "bundle");
     return found->bundle(context, size, seed, bundle);
+}
+
+corrie_status corrie_generate_pose_graph(corrie_context *context, const char *name, uint64_t seed,
+                                         corrie_pose_graph **graph) {
+    const maker *found;
+    int64_t size;
+    if (graph)
+        *graph = NULL;
+    CORRIE_TRY(find_maker(context, name, graph, &found, &size));
+    if (!found->graph)
+        return refuse_kind(context, name, found, "pose graph");
+    return found->graph(context, size, seed, graph);
 }
 
 corrie_status corrie_generate_triplets(corrie_context *context, const char *name, uint64_t seed,
@@ -90,6 +112,6 @@ corrie_status corrie_generate_triplets(corrie_context *context, const char *name
         *triplets = NULL;
     CORRIE_TRY(find_maker(context, name, triplets, &found, &size));
     if (!found->triplets)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s is a bundle, not a matrix", name);
+        return refuse_kind(context, name, found, "matrix");
     return found->triplets(context, size, seed, triplets);
 }

@@ -8,6 +8,8 @@
 corrie_status corrie_make_plaza(corrie_context *context, int64_t cameras, uint64_t seed, corrie_bundle **bundle);
 corrie_status corrie_make_street(corrie_context *context, int64_t cameras, uint64_t seed, corrie_bundle **bundle);
 
+corrie_status corrie_make_sphere(corrie_context *context, int64_t side, uint64_t seed, corrie_pose_graph **graph);
+
 corrie_status corrie_make_grid2d(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
 corrie_status corrie_make_grid3d(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
 corrie_status corrie_make_solid(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);

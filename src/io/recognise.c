@@ -108,6 +108,12 @@ static bool is_bal(const corrie_file *file, const char *line) {
            (corrie_is_digit(*second) && corrie_count_words(second, corrie_next_line(second)) != 3);
 }
 
+/* g2o's tags are capitals with an underscore. */
+static bool looks_like_tag(const char *word) {
+    const size_t length = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:");
+    return corrie_is_space(word[length]) && memchr(word, '_', length);
+}
+
 static corrie_file_format format_of_text(const corrie_file *file) {
     const char *line = corrie_skip_space(file->begin);
     if (*line == '%' && corrie_starts_with(corrie_skip_blanks(line + strspn(line, "%")), "matrixmarket"))
@@ -116,12 +122,13 @@ static corrie_file_format format_of_text(const corrie_file *file) {
         return CORRIE_FORMAT_HARWELL_BOEING;
     if (is_bal(file, line))
         return CORRIE_FORMAT_BAL;
-    while (*line == '#' || corrie_starts_with(line, "fix "))
-        line = corrie_skip_space(corrie_next_line(line));
-    for (int k = 0; k < CORRIE_COUNT_OF(first_words); k++)
-        if (corrie_starts_with(line, first_words[k].start))
-            return first_words[k].format;
-    return CORRIE_FORMAT_DELIMITED;
+    for (;; line = corrie_skip_space(corrie_next_line(line))) {
+        for (int k = 0; k < CORRIE_COUNT_OF(first_words); k++)
+            if (corrie_starts_with(line, first_words[k].start))
+                return first_words[k].format;
+        if (*line != '#' && !corrie_starts_with(line, "fix ") && !looks_like_tag(line))
+            return CORRIE_FORMAT_DELIMITED;
+    }
 }
 
 static corrie_status recognise_text(corrie_file *file, corrie_bytes *bytes) {
