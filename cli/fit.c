@@ -1,88 +1,112 @@
 /* corrie fit */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "bundle.h"
-#include "fix.h"
+#include "estimates.h"
 #include "interrupt.h"
+#include "plot.h"
+#include "results.h"
 
 /* For --device auto: a fit of typical length on a CPU of several cores. */
-static const double cpu_seconds_per_observation_and_step = 2e-7;
+static const double cpu_seconds_per_derivative_and_step = 8.3e-9;
 static const double typical_steps = 25;
 
-/* The steps so far, with their seconds counted from the start of set-up. */
-typedef struct history {
-    corrie_fit_iteration *steps;
-    size_t count, capacity;
-    double seconds_before_fit;
-    bool is_shown, is_incomplete;
-} history;
-
 static void declare_flags(job *j) {
-    flags_add(&j->flags, "output", "PATH", "write the fitted problem; an ending of .gz or .bz2 compresses it");
-    flags_add(&j->flags, "fix", "TABLE[ROWS,COMPONENTS]",
-              "hold values as they are: camera, camera[0], point[10:20] or camera[:,6:9]; may be repeated")
+    flags *set = &j->flags;
+    flags_add(set, "output", "PATH",
+              "write the fitted problem, tables or parameters; an ending of .gz or .bz2 compresses");
+    flags_add(set, "start", "NAME=VALUE,...", "a formula's parameters and their first values; for a NIST file, 1 or 2")
         ->repeats = true;
-    flags_add_table(&j->flags, corrie_fit_option_table(), &j->fit_options, NULL);
-    flags_add_field(&j->flags, corrie_matrix_option_table(), &j->matrix_options, "precision");
+    flags_add(set, "sigma", "COLUMN", "the column that holds each row's standard deviation");
+    flags_add(set, "loss", "[TABLE=]NAME[:SCALE]", "huber, cauchy, soft-l1 or tukey; the scale is 1 unless given")
+        ->repeats = true;
+    flags_add(set, "bounds", "WHAT=LOW:HIGH", "keep values in a range, such as b1=0:10, b2=0: or 'camera[:,6]=100:'")
+        ->repeats = true;
+    flags_add(set, "fix", "WHAT", "hold values as they are: b1, camera, camera[0], point[10:20] or camera[:,6:9]")
+        ->repeats = true;
+    flags_add(set, "weights", "TABLE=FILE",
+              "inverse variances or information matrices: a row for each residual, or one for all")
+        ->repeats = true;
+    flags_add(set, "index-base", "0|1", "the number of a table's first row, in a model's residual tables [0]");
+    flags_add(set, "columns", "NAME,...", "names for the columns of a formula's table, in place of a header");
+    flags_add(set, "residuals", "PATH", "write each row's residuals, before weights and loss");
+    flags_add(set, "standard-errors", "PATH", "write each variable's standard errors");
+    flags_add(set, "plot", "FILE.svg", "draw the data and curve, or the graph before and after, and the cost");
+    flags_add_table(set, corrie_fit_option_table(), &j->fit_options, NULL);
+    flags_add_field(set, corrie_matrix_option_table(), &j->matrix_options, "precision");
     job_declare_device(j);
-    flags_add_field(&j->flags, corrie_file_option_table(), &j->file_options, "max_file_size");
-    flags_add(&j->flags, "quiet", NULL, "show no progress");
+    flags_add_table(set, corrie_file_option_table(), &j->file_options, NULL);
+    flags_add(set, "quiet", NULL, "show no progress");
 }
 
-static const char *linear_solver_name(corrie_linear_solver solver) {
-    return choice_name(corrie_fit_option_table(), "linear_solver", (int)solver);
+static void print_forms(FILE *out) {
+    fputs("  corrie fit FILE                                  BAL, g2o, TORO or NIST StRD\n"
+          "  corrie fit 'y ~ a*exp(-b*x)' data.csv --start a=1,b=0.1\n"
+          "  corrie fit MODEL.corrie NAME=FILE...             a table, or a row of numbers, for each name\n\n"
+          "--start, --loss, --bounds, --fix and --weights may be repeated.\n\n",
+          out);
 }
 
-static void show_step(const corrie_fit_iteration *step) {
-    if (step->iteration == 0)
-        fprintf(stderr, "%5s %17s %9s %9s %9s %7s\n%5d %17.10e %9.3f\n", "step", "cost", "seconds", "damping", "gain",
-                "linear", 0, step->cost, step->seconds);
-    else
-        fprintf(stderr, "%5" PRId64 " %17.10e %9.3f %9.2e %9.3g %7" PRId64 "  %s%s\n", step->iteration, step->cost,
-                step->seconds, step->damping, step->gain_ratio, step->linear_iterations,
-                linear_solver_name(step->linear_solver), step->accepted ? "" : ", rejected");
-}
-
-static bool make_room(history *h) {
-    if (h->count < h->capacity)
-        return true;
-    const size_t capacity = 2 * h->capacity + 64;
-    corrie_fit_iteration *steps = realloc(h->steps, capacity * sizeof *steps);
-    if (!steps)
+/* Some paths hold a tilde too. */
+static bool is_formula(const job *j, const char *operand) {
+    if (access(operand, F_OK) == 0)
         return false;
-    h->steps = steps;
-    h->capacity = capacity;
-    return true;
+    return strchr(operand, '~') ? operand[0] != '~' || flags_given(&j->flags, "start")
+                                : flags_given(&j->flags, "start") && strchr(operand, '=');
 }
 
-static int on_step(void *data, const corrie_fit_iteration *iteration, void *stream) {
-    (void)stream;
-    history *h = data;
-    h->is_incomplete = !make_room(h);
-    if (h->is_incomplete)
-        return 1;
-    corrie_fit_iteration *step = &h->steps[h->count++];
-    *step = *iteration;
-    step->seconds += h->seconds_before_fit;
-    if (h->is_shown)
-        show_step(step);
-    return interrupt_is_pending();
-}
-
-static void report_history(report *r, const history *h) {
-    report_begin_list(r, "history");
-    for (size_t i = 0; i < h->count; i++) {
-        report_begin_object(r, NULL);
-        report_integer(r, "iteration", h->steps[i].iteration);
-        report_real(r, "cost", h->steps[i].cost);
-        report_seconds(r, "seconds", h->steps[i].seconds);
-        report_boolean(r, "accepted", h->steps[i].accepted);
-        report_integer(r, "linear_iterations", h->steps[i].linear_iterations);
-        report_end(r);
+/* Opens the first operand, unless it is a formula, and tells the kind of task. A damaged BAL file can look like any
+ * text, and its reader then says what is wrong with it. */
+static corrie_status choose_kind(job *j, task *t) {
+    const char *first = flags_text(&j->flags, NULL, 0);
+    if (is_formula(j, first)) {
+        t->kind = &formula_task;
+        return CORRIE_OK;
     }
-    report_end(r);
+    if (flags_text(&j->flags, NULL, 1) || is_model_path(first))
+        t->kind = &model_task;
+    else
+        TRY(job_check_writable(j, flags_text(&j->flags, "output", 0)));
+    const double began = clock_seconds();
+    TRY(task_note_input(j, t, first));
+    TRY(job_open_file(j, first, &t->file));
+    j->seconds.read = clock_seconds() - began;
+    if (!t->kind)
+        t->kind = task_kind_of(corrie_file_get_format(t->file));
+    if (!t->kind && corrie_format_of_path(first) == CORRIE_FORMAT_DELIMITED)
+        return job_fail(j, CORRIE_INVALID_ARGUMENT,
+                        "%s: a table needs a formula before it, such as 'y ~ a + b*x', and --start a=0,b=1", first);
+    if (!t->kind)
+        t->kind = &bundle_task;
+    return CORRIE_OK;
+}
+
+/* The entries of the Jacobian. */
+static double count_derivatives(const task *t) {
+    double count = 0;
+    corrie_argument_info argument = {.size = sizeof argument};
+    for (int i = t->variable_count; i < t->table_count; i++)
+        for (int k = 0; corrie_model_describe_argument(t->model, i, k, &argument) == CORRIE_OK; k++)
+            if (argument.table >= 0)
+                count += (double)task_rows(&t->tables[i]) * t->tables[i].info.components *
+                         t->tables[argument.table].info.tangent_size;
+    return count;
+}
+
+static corrie_status prepare(job *j, task *t) {
+    TRY(job_start(j));
+    TRY(choose_kind(j, t));
+    if (t->kind->output_formats)
+        TRY(job_check_output(j, t->kind->output_formats));
+    TRY(task_read(j, t));
+    TRY(results_plan(j, t));
+    TRY(plot_plan(j, t));
+    const int64_t limit = j->fit_options.max_iterations;
+    const double steps = limit == CORRIE_AUTO ? typical_steps : fmin(typical_steps, (double)limit + 1);
+    TRY(job_choose_device(j, cpu_seconds_per_derivative_and_step * count_derivatives(t) * steps));
+    return task_set_up(j, t, j->matrix_options.precision);
 }
 
 static void report_fit(job *j, const corrie_fit_report *fit) {
@@ -103,82 +127,57 @@ static void report_fit(job *j, const corrie_fit_report *fit) {
     j->seconds.solve += fit->solve_seconds;
 }
 
-static corrie_status read_problem(job *j, bundle_problem *b) {
+/* Keeps the fit's message unless something here fails. Standard errors that cannot be had do not stop the writing. */
+static corrie_status deliver(job *j, task *t, const history *h, corrie_status outcome) {
+    const corrie_status estimated = estimates_report(j, t, outcome);
+    if (!has_answer(outcome))
+        return estimated;
     const double began = clock_seconds();
-    corrie_file *file = NULL;
-    TRY(job_open_file(j, flags_text(&j->flags, NULL, 0), &file));
-    const corrie_status status = check_host(j, corrie_file_read_bundle(file, &b->tables));
-    corrie_file_destroy(file);
-    j->seconds.read = clock_seconds() - began;
-    return status;
+    corrie_status status = results_write(j, t);
+    if (status == CORRIE_OK)
+        status = plot_write(j, t, h);
+    j->seconds.write = clock_seconds() - began;
+    return status == CORRIE_OK ? estimated : status;
 }
 
-static corrie_status set_up(job *j, bundle_problem *b) {
-    const corrie_bundle *t = b->tables;
-    const int64_t limit = j->fit_options.max_iterations;
-    const double steps = limit == CORRIE_AUTO ? typical_steps : fmin(typical_steps, (double)limit + 1);
-    TRY(job_choose_device(j, cpu_seconds_per_observation_and_step * (double)t->observations[0].rows * steps));
-    TRY(bundle_set_up(j, j->matrix_options.precision, b));
-
-    const double began = clock_seconds();
-    const variable_table tables[] = {{"camera", t->cameras.rows, t->cameras.cols},
-                                     {"point", t->points.rows, t->points.cols}};
-    TRY(fix_variables(j, b->problem, tables, 2));
-    j->seconds.setup += clock_seconds() - began;
-    return CORRIE_OK;
-}
-
-static corrie_status write_result(job *j, const bundle_problem *b) {
-    const char *path = flags_text(&j->flags, "output", 0);
-    if (!path)
-        return CORRIE_OK;
-    const double began = clock_seconds();
-    TRY(bundle_fetch(j, b));
-    return job_wrote(j, began, corrie_write_bundle(j->host, path, b->tables));
-}
-
-static corrie_status fit(job *j, bundle_problem *b, history *h) {
-    TRY(job_start(j));
-    TRY(job_check_output(j, (const corrie_file_format[]){CORRIE_FORMAT_BAL, CORRIE_FORMAT_UNKNOWN}));
-    TRY(read_problem(j, b));
-    bundle_report_sizes(j, b->tables);
-    TRY(set_up(j, b));
-
+static corrie_status fit(job *j, task *t, history *h) {
+    TRY(prepare(j, t));
     h->seconds_before_fit = j->seconds.setup;
-    j->fit_options.progress = on_step;
+    j->fit_options.progress = history_on_step;
     j->fit_options.progress_data = h;
     corrie_fit_report result = {.size = sizeof result};
     interrupt_hold();
-    const corrie_status status = check_device(j, corrie_fit(b->problem, &j->fit_options, &result));
+    const corrie_status status = check_device(j, corrie_fit(t->problem, &j->fit_options, &result));
     if (h->is_incomplete)
         return job_fail(j, CORRIE_OUT_OF_MEMORY, "out of memory for the history");
     if (status >= CORRIE_INVALID_ARGUMENT)
         return status;
 
     report_fit(j, &result);
-    const corrie_status written = has_answer(status) ? write_result(j, b) : CORRIE_OK;
+    const corrie_status delivered = deliver(j, t, h, status);
     job_report_usage(j);
     if (j->report.json)
-        report_history(&j->report, h);
-    return written == CORRIE_OK ? status : written;
+        history_report(h, &j->report);
+    return delivered == CORRIE_OK ? status : delivered;
 }
 
 static corrie_status run(job *j) {
-    bundle_problem b = {0};
+    task t = {0};
     history h = {.is_shown = !flags_given(&j->flags, "quiet")};
-    const corrie_status status = fit(j, &b, &h);
+    const corrie_status status = fit(j, &t, &h);
     free(h.steps);
-    bundle_free(&b);
+    task_free(&t);
     return status;
 }
 
 const command fit_command = {
     .name = "fit",
-    .operands = "FILE",
-    .summary = "Fit a bundle-adjustment problem in the BAL format",
+    .operands = "PROBLEM [TABLES]",
+    .summary = "Solve a non-linear least-squares problem",
     .success = "converged",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT32_MAX,
     .declare_flags = declare_flags,
+    .print_more_help = print_forms,
     .run = run,
 };

@@ -9,7 +9,7 @@ enum {
     HELP_WIDTH = 110
 };
 
-static bool is_listed(const char *const *list, const char *name) {
+bool is_listed(const char *const *list, const char *name) {
     while (list && *list && strcmp(*list, name) != 0)
         list++;
     return list && *list;
@@ -111,7 +111,7 @@ static corrie_status parse_flag(flags *set, int count, char **words, int *at, ch
         snprintf(message, message_size, "%.*s %s", (int)(length < 100 ? length : 100), word, fault);
         return CORRIE_INVALID_ARGUMENT;
     }
-    set->given[set->given_count++] = (argument){f, text ? text : ""};
+    set->given[set->given_count++] = (given_word){f, text ? text : ""};
     return apply(f, text, message, message_size);
 }
 
@@ -125,7 +125,7 @@ corrie_status flags_parse(flags *set, int count, char **words, char *message, si
     corrie_status status = CORRIE_OK;
     for (int i = 0; i < count && status == CORRIE_OK; i++) {
         if (flags_have_ended || words[i][0] != '-' || words[i][1] == '\0')
-            set->given[set->given_count++] = (argument){NULL, words[i]};
+            set->given[set->given_count++] = (given_word){NULL, words[i]};
         else if (strcmp(words[i], "--") == 0)
             flags_have_ended = true;
         else

@@ -22,15 +22,15 @@ typedef struct flag {
 } flag;
 
 /* A flag as it was given, or an operand, whose `flag` is NULL. */
-typedef struct argument {
+typedef struct given_word {
     const flag *flag;
     const char *text;
-} argument;
+} given_word;
 
 typedef struct flags {
     flag known[MAX_FLAGS];
     int known_count;
-    argument *given;
+    given_word *given;
     int given_count;
 } flags;
 
@@ -54,6 +54,9 @@ void flags_rename_options(const flags *set, char *message);
 
 /* Shows the options' present values as the defaults. */
 void flags_print_help(const flags *set, FILE *out);
+
+/* Whether a list that ends with NULL, or is NULL, holds the name. */
+bool is_listed(const char *const *list, const char *name);
 
 /* The name of a value of a table's field. */
 const char *choice_name(const corrie_option_table *table, const char *field, int value);

@@ -1,8 +1,8 @@
 /* corrie generate */
 #include <inttypes.h>
 
-#include "bundle.h"
 #include "interrupt.h"
+#include "task.h"
 
 static void declare_flags(job *j) {
     flags_add(&j->flags, "output", "PATH", "the file to write; an ending of .gz or .bz2 compresses it");
@@ -31,11 +31,22 @@ static corrie_status read_seed(job *j, int64_t *seed) {
 static corrie_status generate_bundle(job *j, const char *name, uint64_t seed, const char *path) {
     corrie_bundle *bundle = NULL;
     TRY(check_host(j, corrie_generate_bundle(j->host, name, seed, &bundle)));
-    bundle_report_sizes(j, bundle);
+    report_bundle(j, bundle);
     interrupt_hold();
     const double began = clock_seconds();
     const corrie_status status = job_wrote(j, began, corrie_write_bundle(j->host, path, bundle));
     corrie_bundle_destroy(bundle);
+    return status;
+}
+
+static corrie_status generate_graph(job *j, const char *name, uint64_t seed, const char *path) {
+    corrie_pose_graph *graph = NULL;
+    TRY(check_host(j, corrie_generate_pose_graph(j->host, name, seed, &graph)));
+    report_graph(j, CORRIE_FORMAT_G2O, graph);
+    interrupt_hold();
+    const double began = clock_seconds();
+    const corrie_status status = job_wrote(j, began, corrie_write_pose_graph(j->host, path, graph));
+    corrie_pose_graph_destroy(graph);
     return status;
 }
 
@@ -63,6 +74,8 @@ static corrie_status run(job *j) {
     if (!path)
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "say where to write the problem, with -o FILE");
     TRY(job_check_output(j, (const corrie_file_format[]){family->format, CORRIE_FORMAT_UNKNOWN}));
+    if (family->format == CORRIE_FORMAT_G2O)
+        return generate_graph(j, name, (uint64_t)seed, path);
     return (family->format == CORRIE_FORMAT_BAL ? generate_bundle : generate_matrix)(j, name, (uint64_t)seed, path);
 }
 

@@ -1,6 +1,6 @@
 /* corrie info */
-#include "bundle.h"
 #include "matrix.h"
+#include "task.h"
 
 static void declare_flags(job *j) {
     flags_add_field(&j->flags, corrie_ordering_option_table(), &j->ordering_options, "ordering");
@@ -15,15 +15,50 @@ static corrie_status refuse_ordering(job *j) {
     return CORRIE_OK;
 }
 
-static corrie_status describe_bundle(job *j, const corrie_file *file, bundle_problem *b) {
+static void describe_regression(report *r, const corrie_regression *regression) {
+    const corrie_array *rows[] = {&regression->starts[0], &regression->starts[1], &regression->certified_values,
+                                  &regression->certified_errors};
+    static const char *const keys[] = {"start_1", "start_2", "certified_values", "certified_errors"};
+    for (int k = 0; k < 4; k++) {
+        report_begin_object(r, keys[k]);
+        for (int64_t i = 0; i < rows[k]->cols; i++)
+            report_real(r, regression->parameter_names[i], *element_of(rows[k], 0, i));
+        report_end(r);
+    }
+    report_real(r, "certified_cost", regression->certified_sum_of_squares / 2);
+}
+
+static corrie_status describe_problem(job *j, task *t) {
     TRY(refuse_ordering(j));
-    TRY(check_host(j, corrie_file_read_bundle(file, &b->tables)));
-    bundle_report_sizes(j, b->tables);
+    TRY(task_read(j, t));
+    if (t->regression)
+        describe_regression(&j->report, t->regression);
     TRY(job_choose_device(j, 0));
-    TRY(bundle_set_up(j, CORRIE_DOUBLE, b));
+    TRY(task_set_up(j, t, CORRIE_DOUBLE));
     double cost;
-    TRY(check_device(j, corrie_problem_cost(b->problem, &cost)));
+    TRY(check_device(j, corrie_problem_cost(t->problem, &cost)));
     report_real(&j->report, "initial_cost", cost);
+    return CORRIE_OK;
+}
+
+/* The columns that each table takes, and the numbers that each constant does. */
+static corrie_status describe_model(job *j, task *t) {
+    report *r = &j->report;
+    TRY(refuse_ordering(j));
+    TRY(task_read_model(j, t));
+    report_string(r, "format", "model");
+    for (corrie_table_kind kind = CORRIE_VARIABLE_TABLE; kind <= CORRIE_RESIDUAL_TABLE; kind++) {
+        report_begin_object(r, kind == CORRIE_VARIABLE_TABLE ? "variables" : "residuals");
+        for (int i = 0; i < t->table_count; i++)
+            if (t->tables[i].info.kind == kind)
+                report_integer(r, t->tables[i].info.name, t->tables[i].info.columns);
+        report_end(r);
+    }
+    report_begin_object(r, "constants");
+    corrie_constant_info info = {.size = sizeof info};
+    for (int i = 0; corrie_model_describe_constant(t->model, i, &info) == CORRIE_OK; i++)
+        report_integer(r, info.name, info.components);
+    report_end(r);
     return CORRIE_OK;
 }
 
@@ -103,28 +138,26 @@ static corrie_status describe_text(job *j, const corrie_file *file) {
     return has_header ? refuse_ordering(j) : describe_matrix_file(j, file);
 }
 
-static corrie_status describe(job *j, const corrie_file *file) {
+static corrie_status describe(job *j, task *t) {
+    const char *path = flags_text(&j->flags, NULL, 0);
+    TRY(job_start(j));
+    TRY(job_open_file(j, path, &t->file));
     TRY(job_check_text_flags(j));
-    const corrie_file_format format = corrie_file_get_format(file);
-    if (format == CORRIE_FORMAT_G2O || format == CORRIE_FORMAT_TORO)
-        return job_fail(j, CORRIE_UNSUPPORTED, "%s: this is a %s pose graph, for which there is no reader",
-                        flags_text(&j->flags, NULL, 0), corrie_file_format_name(format));
-    if (format == CORRIE_FORMAT_DELIMITED)
-        return describe_text(j, file);
-    if (format != CORRIE_FORMAT_BAL)
-        return describe_matrix_file(j, file);
-    bundle_problem b = {0};
-    const corrie_status status = describe_bundle(j, file, &b);
-    bundle_free(&b);
-    return status;
+    const corrie_file_format format = corrie_file_get_format(t->file);
+    t->kind = task_kind_of(format);
+    if (t->kind)
+        return describe_problem(j, t);
+    if (flags_given(&j->flags, "skip-unknown-tags"))
+        return job_fail(j, CORRIE_INVALID_ARGUMENT, "--skip-unknown-tags is for a pose graph, and %s is not one", path);
+    if (is_model_path(path))
+        return describe_model(j, t);
+    return format == CORRIE_FORMAT_DELIMITED ? describe_text(j, t->file) : describe_matrix_file(j, t->file);
 }
 
 static corrie_status run(job *j) {
-    corrie_file *file = NULL;
-    TRY(job_start(j));
-    TRY(job_open_file(j, flags_text(&j->flags, NULL, 0), &file));
-    const corrie_status status = describe(j, file);
-    corrie_file_destroy(file);
+    task t = {0};
+    const corrie_status status = describe(j, &t);
+    task_free(&t);
     return status;
 }
 

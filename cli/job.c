@@ -32,9 +32,40 @@ corrie_status job_fail(job *j, corrie_status status, const char *format, ...) {
     return status;
 }
 
+void job_add_to_message(job *j, const char *format, ...) {
+    const size_t used = strlen(j->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(j->message + used, sizeof j->message - used, format, arguments);
+    va_end(arguments);
+}
+
+void job_warn(job *j, const char *format, ...) {
+    j->warning_count += j->warning_count < MAX_WARNINGS;
+    char *warning = j->warnings[j->warning_count - 1];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning, sizeof j->warnings[0], format, arguments);
+    va_end(arguments);
+    fputs("corrie: warning: ", stderr);
+    print_plain(stderr, warning);
+    fputc('\n', stderr);
+}
+
+void job_report_warnings(job *j) {
+    if (!j->report.json || j->warning_count == 0)
+        return;
+    report_begin_list(&j->report, "warnings");
+    for (int i = 0; i < j->warning_count; i++)
+        report_string(&j->report, NULL, j->warnings[i]);
+    report_end(&j->report);
+}
+
 static corrie_status check(job *j, const corrie_context *context, corrie_status status) {
-    if (status != CORRIE_OK)
-        snprintf(j->message, sizeof j->message, "%s", context ? corrie_context_message(context) : "out of memory");
+    if (status == CORRIE_OK)
+        return status;
+    snprintf(j->message, sizeof j->message, "%s", context ? corrie_context_message(context) : "out of memory");
+    flags_rename_options(&j->flags, j->message);
     return status;
 }
 
@@ -43,9 +74,7 @@ corrie_status check_host(job *j, corrie_status status) {
 }
 
 corrie_status check_device(job *j, corrie_status status) {
-    if (check(j, j->device, status) != CORRIE_OK)
-        flags_rename_options(&j->flags, j->message);
-    return status;
+    return check(j, j->device, status);
 }
 
 bool has_answer(corrie_status status) {
@@ -159,20 +188,30 @@ static bool is_stdout(const char *path) {
             named.st_ino == out.st_ino && !S_ISCHR(out.st_mode));
 }
 
-corrie_status job_check_output(job *j, const corrie_file_format *formats) {
-    const char *path = flags_text(&j->flags, "output", 0);
+const corrie_file_format table_formats[] = {CORRIE_FORMAT_DELIMITED, CORRIE_FORMAT_NPY, CORRIE_FORMAT_MATRIX_MARKET,
+                                            CORRIE_FORMAT_UNKNOWN};
+
+corrie_status job_check_writable(job *j, const char *path) {
+    return path ? check_host(j, corrie_check_writable(j->host, path)) : CORRIE_OK;
+}
+
+corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats) {
     if (!path)
         return CORRIE_OK;
-    j->result_is_on_stdout = !j->report.json && is_stdout(path);
+    j->result_is_on_stdout |= !j->report.json && is_stdout(path);
     if (j->report.json && is_stdout(path))
-        return job_fail(j, CORRIE_INVALID_ARGUMENT, "--json and -o %s cannot both have standard output", path);
+        return job_fail(j, CORRIE_INVALID_ARGUMENT, "--json and the result %s cannot both have standard output", path);
     const corrie_file_format named = corrie_format_of_path(path);
     while (*formats != named && *formats != CORRIE_FORMAT_UNKNOWN)
         formats++;
     if (*formats != named)
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: its ending names the format %s, which cannot hold this result",
                         path, corrie_file_format_name(named));
-    return check_host(j, corrie_check_writable(j->host, path));
+    return job_check_writable(j, path);
+}
+
+corrie_status job_check_output(job *j, const corrie_file_format *formats) {
+    return job_check_path(j, flags_text(&j->flags, "output", 0), formats);
 }
 
 corrie_status job_wrote(job *j, double began, corrie_status status) {

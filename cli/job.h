@@ -13,6 +13,10 @@
             return tried;                                                                                              \
     } while (0)
 
+enum {
+    MAX_WARNINGS = 4
+};
+
 typedef struct job {
     flags flags;
     corrie_context_options context_options;
@@ -32,6 +36,8 @@ typedef struct job {
 
     report report;
     char message[2048];
+    char warnings[MAX_WARNINGS][512];
+    int warning_count;
 } job;
 
 typedef struct command {
@@ -55,6 +61,12 @@ void job_close(job *j);
 corrie_status job_fail(job *j, corrie_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 corrie_status check_host(job *j, corrie_status status);
 corrie_status check_device(job *j, corrie_status status);
+
+void job_add_to_message(job *j, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A warning goes to standard error at once, and into the JSON report at its end. */
+void job_warn(job *j, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void job_report_warnings(job *j);
 
 /* Whether a solver that returned `status` has an answer worth keeping, converged or not. */
 bool has_answer(corrie_status status);
@@ -86,9 +98,13 @@ corrie_status job_open_file(job *j, const char *path, corrie_file **file);
 /* Refuses the flags for delimited text if no input was that. */
 corrie_status job_check_text_flags(job *j);
 
-/* If -o is given, checks that it can be written, and that its ending names no format or one of `formats`, which ends
- * with CORRIE_FORMAT_UNKNOWN. */
+/* These check that a path, which may be NULL, can be written. The last two, one of them for -o, also check that its
+ * ending names no format or one of `formats`, which ends with CORRIE_FORMAT_UNKNOWN. */
+corrie_status job_check_writable(job *j, const char *path);
+corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats);
 corrie_status job_check_output(job *j, const corrie_file_format *formats);
+
+extern const corrie_file_format table_formats[];
 
 /* Records the outcome of writing -o, which began at `began`. */
 corrie_status job_wrote(job *j, double began, corrie_status status);

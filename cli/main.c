@@ -112,6 +112,7 @@ int main(int argc, char **argv) {
         status = dispatch(&j, argc - 1, argv + 1, &success);
 
     signal(SIGINT, SIG_IGN); /* or it could add a second JSON object */
+    job_report_warnings(&j);
     const bool failed = status != CORRIE_OK;
     if (!report_close(&j.report, j.result_is_on_stdout ? stderr : stdout, failed ? corrie_status_name(status) : success,
                       failed ? j.message : NULL) &&

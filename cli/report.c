@@ -9,9 +9,9 @@ enum {
     KEY_WIDTH = 22
 };
 
-/* The length of the UTF-8 sequence at `s`, or 0 if it is not one. The narrower ranges of the second byte shut out
- * overlong forms, surrogates and code points past U+10FFFF (RFC 3629, section 4). */
-static int utf8_length(const unsigned char *s) {
+/* The narrower ranges of the second byte shut out overlong forms, surrogates and code points past U+10FFFF (RFC 3629,
+ * section 4). */
+int utf8_length(const unsigned char *s) {
     if (s[0] < 0x80)
         return 1;
     if (s[0] < 0xC2 || s[0] > 0xF4)
@@ -63,7 +63,7 @@ static void begin_plain_member(const report *r, const char *key, bool is_first) 
     if (!key)
         return;
     for (const char *c = key; *c; c++)
-        fputc(*c == '_' ? ' ' : *c, r->body);
+        fputc(*c == '_' && r->depth == 0 ? ' ' : *c, r->body);
     fprintf(r->body, "%*s", r->depth == 0 && strlen(key) < KEY_WIDTH ? KEY_WIDTH - (int)strlen(key) : 1, "");
 }
 
@@ -77,8 +77,10 @@ static void begin_member(report *r, const char *key) {
     }
     if (!is_first)
         fputs(", ", r->body);
-    if (key)
-        fprintf(r->body, "\"%s\": ", key);
+    if (key) {
+        print_json_string(r->body, key);
+        fputs(": ", r->body);
+    }
 }
 
 void report_string(report *r, const char *key, const char *value) {
@@ -99,6 +101,14 @@ void report_real(report *r, const char *key, double value) {
         fputs("null", r->body);
     else
         fprintf(r->body, "%.*g", r->json ? 17 : 10, value);
+}
+
+void report_estimate(report *r, const char *name, double value, double error) {
+    begin_member(r, NULL);
+    print_plain(r->body, name);
+    fprintf(r->body, "%*s%.10g", strlen(name) < KEY_WIDTH ? KEY_WIDTH - (int)strlen(name) : 1, "", value);
+    if (isfinite(error))
+        fprintf(r->body, " +/- %.4g", error);
 }
 
 void report_seconds(report *r, const char *key, double seconds) {

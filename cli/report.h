@@ -31,12 +31,18 @@ void report_real(report *r, const char *key, double value);
 void report_seconds(report *r, const char *key, double seconds);
 void report_boolean(report *r, const char *key, bool value);
 
+/* A line for people only. An error that is not finite is left out. */
+void report_estimate(report *r, const char *name, double value, double error);
+
 void report_begin_object(report *r, const char *key);
 void report_begin_list(report *r, const char *key);
 void report_end(report *r);
 
 /* Prints the report and frees it. `message` is NULL on success. Returns whether `out` took it all. */
 bool report_close(report *r, FILE *out, const char *status, const char *message);
+
+/* The length of the UTF-8 sequence at `s`, or 0 if it is not one. */
+int utf8_length(const unsigned char *s);
 
 /* Writes text for people, with a question mark for each control character but the line feed. */
 void print_plain(FILE *out, const char *text);

@@ -44,7 +44,8 @@ static void declare_flags(job *j) {
     flags_add_table(&j->flags, corrie_matrix_option_table(), &j->matrix_options,
                     (const char *[]){"mirror", "index_base", NULL});
     job_declare_device(j);
-    flags_add_table(&j->flags, corrie_file_option_table(), &j->file_options, NULL);
+    flags_add_table(&j->flags, corrie_file_option_table(), &j->file_options,
+                    (const char *[]){"skip_unknown_tags", NULL});
     flags_add(&j->flags, "quiet", NULL, "show no progress");
 }
 
@@ -245,10 +246,8 @@ static corrie_status write_solution(job *j, const linear_system *s) {
 }
 
 static corrie_status read_solve_and_write(job *j, linear_system *s, progress *p) {
-    static const corrie_file_format formats[] = {CORRIE_FORMAT_MATRIX_MARKET, CORRIE_FORMAT_NPY,
-                                                 CORRIE_FORMAT_DELIMITED, CORRIE_FORMAT_UNKNOWN};
     TRY(job_start(j));
-    TRY(job_check_output(j, formats));
+    TRY(job_check_output(j, table_formats));
     TRY(read_inputs(j, s));
     TRY(set_up(j, s));
     p->columns = s->x.cols;

@@ -46,7 +46,8 @@ def corrie(*arguments, exits=0, **options):
     failed = result.returncode != 0
     assert (report["status"] not in ("ok", "converged")) == failed
     assert ("message" in report) == failed
-    assert ("corrie: " in result.stderr) == failed
+    assert result.stderr.count("corrie: warning: ") == len(report.get("warnings", []))
+    assert ("corrie: " in result.stderr.replace("corrie: warning: ", "")) == failed
     return report
 
 

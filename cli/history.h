@@ -1,0 +1,22 @@
+/* The steps of a fit so far, with their seconds counted from the start of set-up. */
+#ifndef CORRIE_CLI_HISTORY_H
+#define CORRIE_CLI_HISTORY_H
+
+#include "corrie/corrie.h"
+#include "report.h"
+
+typedef struct history {
+    corrie_fit_iteration *steps; /* to be freed */
+    size_t count, capacity;
+    double seconds_before_fit;
+    bool is_shown, is_incomplete;
+} history;
+
+/* A fit's progress callback, whose data is a history. It cancels on Ctrl-C, or if memory runs out. */
+int history_on_step(void *data, const corrie_fit_iteration *iteration, void *stream);
+
+void history_report(const history *h, report *r);
+
+const char *linear_solver_name(corrie_linear_solver solver);
+
+#endif
