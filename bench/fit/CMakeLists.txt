@@ -1,9 +1,11 @@
 add_library(bench_bundle STATIC bundle.c)
 target_link_libraries(bench_bundle PUBLIC bench_common corrie_static OpenMP::OpenMP_C)
 
-add_executable(fit_corrie fit_corrie.c)
+add_executable(fit_corrie fit_corrie.c graph.c input.c)
 target_link_libraries(fit_corrie PRIVATE bench_bundle)
-corrie_embed(fit_corrie bal_model ${PROJECT_SOURCE_DIR}/models/bal.corrie)
+foreach(model bal pose2 pose3)
+  corrie_embed(fit_corrie ${model}_model ${PROJECT_SOURCE_DIR}/models/${model}.corrie)
+endforeach()
 
 option(CORRIE_BENCH_CERES "Build the Ceres side of the fitting benchmark, if Ceres is installed" ON)
 if(CORRIE_BENCH_CERES)

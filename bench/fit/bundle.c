@@ -11,28 +11,34 @@ static size_t bytes_of(const corrie_array *table) {
     return (size_t)(table->rows * table->cols) * sizeof(double);
 }
 
-static corrie_status parse(const char *path, bench_bundle *bundle) {
-    const double began = bench_seconds();
-    corrie_file *file = NULL;
-    corrie_status status = corrie_file_open(bundle->context, path, NULL, &file);
-    if (status == CORRIE_OK) {
-        bundle->bytes = corrie_file_size(file);
-        status = corrie_file_read_bundle(file, &bundle->start);
-    }
-    corrie_file_destroy(file);
-    bundle->read_seconds = bench_seconds() - began;
-    return status;
-}
-
-bool bench_bundle_read(const char *path, bench_bundle *bundle) {
+bool bench_parse(const char *path, bench_bundle *bundle, corrie_status (*parse)(const corrie_file *, void *),
+                 void *result) {
     *bundle = (bench_bundle){0};
     corrie_context_options options;
     corrie_context_options_init(&options, sizeof options);
     options.backend = CORRIE_BACKEND_CPU;
-    if (corrie_context_create(&options, &bundle->context) != CORRIE_OK || parse(path, bundle) != CORRIE_OK) {
+    corrie_status status = corrie_context_create(&options, &bundle->context);
+    const double began = bench_seconds();
+    corrie_file *file = NULL;
+    if (status == CORRIE_OK)
+        status = corrie_file_open(bundle->context, path, NULL, &file);
+    if (status == CORRIE_OK)
+        status = parse(file, result);
+    bundle->bytes = corrie_file_size(file);
+    corrie_file_destroy(file);
+    bundle->read_seconds = bench_seconds() - began;
+    if (status != CORRIE_OK)
         fprintf(stderr, "%s\n", corrie_context_message(bundle->context));
+    return status == CORRIE_OK;
+}
+
+static corrie_status parse_bundle(const corrie_file *file, void *bundle) {
+    return corrie_file_read_bundle(file, bundle);
+}
+
+bool bench_bundle_read(const char *path, bench_bundle *bundle) {
+    if (!bench_parse(path, bundle, parse_bundle, (void *)&bundle->start))
         return false;
-    }
     bundle->cameras = malloc(bytes_of(&bundle->start->cameras));
     bundle->points = malloc(bytes_of(&bundle->start->points));
     if (!bundle->cameras || !bundle->points) {
@@ -84,8 +90,7 @@ double bench_bundle_cost(const bench_bundle *bundle) {
     return sum / 2;
 }
 
-bool bench_bundle_check(const bench_bundle *bundle, double target) {
-    const double cost = bench_bundle_cost(bundle);
+bool bench_check_cost(double cost, double target) {
     if (cost <= target)
         return true;
     fprintf(stderr, "the answer's true cost, %.10g, is above the target, %.10g\n", cost, target);

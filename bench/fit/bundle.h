@@ -25,14 +25,18 @@ typedef struct bench_bundle {
 bool bench_bundle_read(const char *path, bench_bundle *bundle);
 void bench_bundle_free(bench_bundle *bundle);
 
+/* The first step of that, for a file of any format: it fills in the context, the time and the size. */
+bool bench_parse(const char *path, bench_bundle *bundle, corrie_status (*parse)(const corrie_file *, void *),
+                 void *result);
+
 /* Puts the start back in `cameras` and `points`. */
 void bench_bundle_reset(const bench_bundle *bundle);
 
 /* The cost at `cameras` and `points`, in double precision and by neither solver's code. */
 double bench_bundle_cost(const bench_bundle *bundle);
 
-/* Whether that cost bears out a solver's claim to have reached `target`. If not, says so on standard error. */
-bool bench_bundle_check(const bench_bundle *bundle, double target);
+/* Whether such a cost bears out a solver's claim to have reached `target`. If not, says so on standard error. */
+bool bench_check_cost(double cost, double target);
 
 #ifdef __cplusplus
 }

@@ -93,7 +93,7 @@ double fit(const bench_bundle &bundle, ceres::Solver::Options options, StopAtTar
     options.callbacks.push_back(&stop);
     ceres::Solver::Summary summary;
     ceres::Solve(options, &problem, &summary);
-    return stop.reached > 0 && bench_bundle_check(&bundle, stop.target) ? stop.reached - began : -1;
+    return stop.reached > 0 && bench_check_cost(bench_bundle_cost(&bundle), stop.target) ? stop.reached - began : -1;
 }
 
 void measure(const bench_bundle &bundle, const ceres::Solver::Options &options, int repeats, double best) {

@@ -7,10 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bundle.h"
 #include "common/timing.h"
-
-extern const char bal_model[];
+#include "input.h"
 
 static const char usage[] =
     "usage: fit_corrie [--device cpu|cuda] [--precision double|single] [--threads N] [--repeats N] [--history]\n"
@@ -111,24 +109,8 @@ static int watch(void *data, const corrie_fit_iteration *step, void *stream) {
     return r->reached > 0;
 }
 
-static corrie_status set_tables(corrie_problem *problem, const corrie_bundle *start) {
-    corrie_status status = corrie_problem_set_variables(problem, "camera", &start->cameras);
-    if (status == CORRIE_OK)
-        status = corrie_problem_set_variables(problem, "point", &start->points);
-    if (status == CORRIE_OK)
-        status = corrie_problem_set_residuals(problem, "reprojection", start->observations, 3, 0);
-    return status;
-}
-
-static corrie_status get_answer(corrie_problem *problem, const bench_bundle *bundle) {
-    const corrie_array cameras = corrie_host_array(bundle->cameras, CORRIE_FLOAT64, bundle->start->cameras.rows, 9);
-    const corrie_array points = corrie_host_array(bundle->points, CORRIE_FLOAT64, bundle->start->points.rows, 3);
-    const corrie_status status = corrie_problem_get_variables(problem, "camera", &cameras);
-    return status == CORRIE_OK ? corrie_problem_get_variables(problem, "point", &points) : status;
-}
-
-/* Leaves the answer in `bundle`. A fit that ran but did not converge is no failure: see r->status. */
-static bool fit(const settings *s, corrie_context *context, const corrie_model *model, const bench_bundle *bundle,
+/* Leaves the answer in `input`. A fit that ran but did not converge is no failure: see r->status. */
+static bool fit(const settings *s, corrie_context *context, const corrie_model *model, const bench_input *input,
                 run *r) {
     corrie_fit_options options = s->fit;
     options.progress = watch;
@@ -139,12 +121,12 @@ static bool fit(const settings *s, corrie_context *context, const corrie_model *
     r->began = bench_seconds();
     corrie_status status = corrie_problem_create(context, model, s->precision, &problem);
     if (status == CORRIE_OK)
-        status = set_tables(problem, bundle->start);
+        status = bench_input_set(input, problem);
     r->fit_began = bench_seconds();
     if (status == CORRIE_OK)
         status = r->status = corrie_fit(problem, &options, &r->report);
     if (status < CORRIE_INVALID_ARGUMENT)
-        status = get_answer(problem, bundle);
+        status = bench_input_get(input, problem);
     if (status != CORRIE_OK)
         fprintf(stderr, "%s\n", corrie_context_message(context));
     corrie_problem_destroy(problem);
@@ -152,12 +134,12 @@ static bool fit(const settings *s, corrie_context *context, const corrie_model *
 }
 
 static bool time_to_target(const settings *s, corrie_context *context, const corrie_model *model,
-                           const bench_bundle *bundle, double target) {
+                           const bench_input *input, double target) {
     double seconds[MAX_REPEATS], setup[MAX_REPEATS], compile[MAX_REPEATS];
     run r = {0};
     for (int i = 0; i < s->repeats; i++) {
         r = (run){.target = target};
-        if (!fit(s, context, model, bundle, &r) || r.reached == 0 || !bench_bundle_check(bundle, target))
+        if (!fit(s, context, model, input, &r) || r.reached == 0 || !bench_check_cost(bench_input_cost(input), target))
             return false;
         compile[i] = r.report.compile_seconds;
         seconds[i] = r.reached - r.began - compile[i];
@@ -170,12 +152,12 @@ static bool time_to_target(const settings *s, corrie_context *context, const cor
     return true;
 }
 
-static bool measure(const settings *s, corrie_context *context, const corrie_model *model, const bench_bundle *bundle,
+static bool measure(const settings *s, corrie_context *context, const corrie_model *model, const bench_input *input,
                     double best, double start_seconds, double parse_seconds) {
     run whole = {.target = -1, .history = s->history};
-    if (!fit(s, context, model, bundle, &whole))
+    if (!fit(s, context, model, input, &whole))
         return false;
-    const double final_cost = bench_bundle_cost(bundle), target = BENCH_TARGET_RATIO * (best > 0 ? best : final_cost);
+    const double final_cost = bench_input_cost(input), target = BENCH_TARGET_RATIO * (best > 0 ? best : final_cost);
     corrie_context_info info = {.size = sizeof info};
     corrie_context_describe(context, &info);
     corrie_device_info card = {.size = sizeof card, .name = "CPU"};
@@ -186,10 +168,10 @@ static bool measure(const settings *s, corrie_context *context, const corrie_mod
            ", \"read_seconds\": %.6f, \"read_bytes\": %" PRId64 ", \"compile_seconds\": %.6f, \"status\": \"%s\""
            ", \"final_cost\": %.10g, \"final_iterations\": %" PRId64 ", \"final_seconds\": %.6f"
            ", \"memory_peak\": %" PRId64,
-           card.name, info.threads, bundle->start->observations[0].rows, start_seconds, bundle->read_seconds,
-           bundle->bytes, parse_seconds + whole.report.compile_seconds, corrie_status_name(whole.status), final_cost,
+           card.name, info.threads, input->residuals, start_seconds, input->bundle.read_seconds, input->bundle.bytes,
+           parse_seconds + whole.report.compile_seconds, corrie_status_name(whole.status), final_cost,
            whole.report.iterations, whole.report.setup_seconds + whole.report.solve_seconds, info.memory_peak);
-    const bool ok = s->repeats == 0 || final_cost > target || time_to_target(s, context, model, bundle, target);
+    const bool ok = s->repeats == 0 || final_cost > target || time_to_target(s, context, model, input, target);
     puts("}");
     fflush(stdout);
     return ok;
@@ -199,18 +181,21 @@ static bool measure(const settings *s, corrie_context *context, const corrie_mod
 static bool measure_file(const settings *s, const char *path, double best) {
     corrie_context *context = NULL;
     corrie_model *model = NULL;
-    bench_bundle bundle = {0};
+    bench_input input;
+    if (!bench_input_read(path, &input)) {
+        bench_input_free(&input);
+        return false;
+    }
     const double began = bench_seconds();
     corrie_status status = corrie_context_create(&s->context, &context);
     const double started = bench_seconds();
     if (status == CORRIE_OK)
-        status = corrie_model_create(context, bal_model, "bal.corrie", &model);
+        status = corrie_model_create(context, input.model, NULL, &model);
     const double parsed = bench_seconds();
     if (status != CORRIE_OK)
         fprintf(stderr, "%s\n", corrie_context_message(context));
-    const bool ok = status == CORRIE_OK && bench_bundle_read(path, &bundle) &&
-                    measure(s, context, model, &bundle, best, started - began, parsed - started);
-    bench_bundle_free(&bundle);
+    const bool ok = status == CORRIE_OK && measure(s, context, model, &input, best, started - began, parsed - started);
+    bench_input_free(&input);
     corrie_model_destroy(model);
     corrie_context_destroy(context);
     return ok;

@@ -25,6 +25,8 @@ DATA = Path(os.environ.get("CORRIE_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 Figures: TypeAlias = dict[str, Any]
 
+POSE_GRAPHS = "pose graphs"  # the set for which Ceres has recorded times only
+
 # Ceres's linear solvers, and whether OpenBLAS gets all the threads: they help large factors and harm small ones.
 CERES_SETTINGS = [
     ("iterative", False),
@@ -62,7 +64,8 @@ def choose_problems(catalogue: dict[str, Figures], names: Iterable[str], folder:
         if source and not (DATA / source).exists():
             print(f"{name} is left out: {DATA / source} is absent (see CORRIE_TEST_DATA)", file=sys.stderr)
         else:
-            problems.append(Problem(name, recorded, DATA / source if "file" in recorded else folder / f"{name}.txt"))
+            generated = folder / (name + (".g2o" if recorded["set"] == POSE_GRAPHS else ".txt"))
+            problems.append(Problem(name, recorded, DATA / source if "file" in recorded else generated))
     return problems
 
 
@@ -148,7 +151,7 @@ def print_times(problems: list[Problem]) -> None:
         members = [p.ratios() for p in problems if p.recorded["set"] == name]
         rows.append([f"**{len(members)} {name}, as a set**", "", "", "", *map(ratio_cell, zip(*members, strict=True))])
     print("Milliseconds to 0.1% (iterations, linear solver). A ratio is the peer's time over Corrie's.\n")
-    header = ["Problem", "Observations", "Corrie", "Ceres here"]
+    header = ["Problem", "Observations or edges", "Corrie", "Ceres here"]
     print_table([*header, "Against Ceres here", "Against Ceres, H100", "Against Caspar, H100"], rows)
 
 
@@ -202,7 +205,8 @@ def main() -> None:
     cold = time_corrie([programs / "fit_corrie", *flags], problems, options.repeats)
     if not options.no_ceres and (programs / "fit_ceres").exists():
         for problem in problems:
-            problem.ceres = time_ceres(programs / "fit_ceres", problem, options.threads, options.repeats)
+            if problem.recorded["set"] != POSE_GRAPHS:
+                problem.ceres = time_ceres(programs / "fit_ceres", problem, options.threads, options.repeats)
     print_report(problems, cold)
 
 
