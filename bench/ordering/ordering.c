@@ -103,40 +103,40 @@ static corrie_status load(const char *path, const settings *s, corrie_arena *are
     return status;
 }
 
-/* The ordering's time includes the tree and the column counts. */
 typedef struct outcome {
-    double nonzeros, flops, height, ordering_ms, analysis_ms;
+    double nonzeros, flops, height, ms;
 } outcome;
 
+/* From the pattern to the supernodes' rows. `permutation` may be NULL, and otherwise receives the order. */
 static corrie_status run_once(corrie_context *context, const corrie_pattern *pattern, const int32_t *given,
-                              outcome *result) {
+                              int32_t *permutation, outcome *result) {
+    const corrie_ordering_method method = given ? CORRIE_ORDERING_GIVEN : CORRIE_ORDERING_AUTO;
     corrie_elimination elimination;
     corrie_symbolic symbolic = {0};
     const double start = bench_seconds();
-    corrie_status status = corrie_elimination_find(
-        context, pattern, given ? CORRIE_ORDERING_GIVEN : CORRIE_ORDERING_AUTO, given, &elimination);
-    const double ordered = bench_seconds();
+    corrie_status status = corrie_elimination_find(context, pattern, method, given, &elimination);
     if (status == CORRIE_OK)
         status = corrie_symbolic_analyse(&elimination, NULL, &symbolic);
     *result = (outcome){(double)elimination.factor_nonzeros, elimination.factor_flops, (double)elimination.tree_height,
-                        1e3 * (ordered - start), 1e3 * (bench_seconds() - ordered)};
+                        1e3 * (bench_seconds() - start)};
+    if (status == CORRIE_OK && permutation)
+        memcpy(permutation, symbolic.permutation, (size_t)symbolic.columns * sizeof *permutation);
     corrie_symbolic_release(&symbolic);
     corrie_elimination_release(&elimination);
     return status;
 }
 
-static corrie_status run_corrie(corrie_context *context, const corrie_pattern *pattern, bool once, outcome *result) {
-    CORRIE_TRY(run_once(context, pattern, NULL, result));
+static corrie_status run_corrie(corrie_context *context, const corrie_pattern *pattern, const int32_t *given,
+                                int32_t *permutation, bool once, outcome *result) {
+    CORRIE_TRY(run_once(context, pattern, given, permutation, result));
     if (once)
         return CORRIE_OK;
-    double ordering[RUNS], analysis[RUNS];
+    double times[RUNS];
     for (int k = 0; k < RUNS; k++) {
-        CORRIE_TRY(run_once(context, pattern, NULL, result));
-        ordering[k] = result->ordering_ms;
-        analysis[k] = result->analysis_ms;
+        CORRIE_TRY(run_once(context, pattern, given, NULL, result));
+        times[k] = result->ms;
     }
-    result->ordering_ms = bench_median(ordering, RUNS);
-    result->analysis_ms = bench_median(analysis, RUNS);
+    result->ms = bench_median(times, RUNS);
     return CORRIE_OK;
 }
 
@@ -158,8 +158,8 @@ static corrie_status run_metis(corrie_arena *arena, const corrie_pattern *patter
     if (METIS_NodeND(&n, offsets, natural.graph.neighbours, NULL, NULL, natural.order, natural.parent) != METIS_OK)
         return CORRIE_FAIL(arena->context, CORRIE_INVALID_DATA, "METIS failed");
     const double seconds = bench_seconds() - start;
-    CORRIE_TRY(run_once(arena->context, pattern, natural.order, result));
-    result->ordering_ms = 1e3 * seconds;
+    CORRIE_TRY(run_once(arena->context, pattern, natural.order, NULL, result));
+    result->ms = 1e3 * seconds;
     return CORRIE_OK;
 }
 #else
@@ -173,28 +173,32 @@ static corrie_status run_metis(corrie_arena *arena, const corrie_pattern *patter
 /* Prints a row, and adds the logarithms of its ratios to `sums`. */
 static corrie_status measure(const char *path, const settings *s, corrie_arena *arena, double sums[3]) {
     corrie_pattern pattern;
-    outcome ours, metis = {0};
+    outcome ours, analysis, metis = {0};
     CORRIE_TRY(load(path, s, arena, &pattern));
-    CORRIE_TRY(run_corrie(arena->context, &pattern, s->once, &ours));
+    int32_t *order = corrie_host_alloc(arena, pattern.nodes, sizeof *order);
+    CORRIE_TRY(arena->status);
+    CORRIE_TRY(run_corrie(arena->context, &pattern, NULL, order, s->once, &ours));
+    CORRIE_TRY(run_corrie(arena->context, &pattern, order, NULL, s->once, &analysis));
     if (s->metis)
         CORRIE_TRY(run_metis(arena, &pattern, &metis));
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    printf("| %.*s | %d | %.0f | %.2f | %.2f |", (int)strcspn(name, "."), name, pattern.nodes, ours.nonzeros,
-           ours.ordering_ms, ours.analysis_ms);
+    printf("| %.*s | %d | %.0f | %.2f | %.2f |", (int)strcspn(name, "."), name, pattern.nodes, ours.nonzeros, ours.ms,
+           analysis.ms);
     const double ratios[3] = {ours.nonzeros / metis.nonzeros, ours.flops / metis.flops, ours.height / metis.height};
     for (int k = 0; s->metis && k < 3; k++) {
         printf(" %.2f |", ratios[k]);
         sums[k] += log(ratios[k]);
     }
     if (s->metis)
-        printf(" %.1f |", metis.ordering_ms);
+        printf(" %.1f |", metis.ms);
     printf("\n");
     return CORRIE_OK;
 }
 
 static corrie_status print_table(corrie_context *context, const settings *s, char **paths, int count) {
     double sums[3] = {0};
-    printf("| Matrix | Rows | Non-zeros in L | Ordering, ms | Supernodes, ms |%s\n|---|---|---|---|---|%s\n",
+    printf("| Matrix | Rows | Non-zeros in L | Ordering and analysis, ms | Analysis of a given order, ms "
+           "|%s\n|---|---|---|---|---|%s\n",
            s->metis ? " Non-zeros / METIS | Flops / METIS | Height / METIS | METIS, ms |" : "",
            s->metis ? "---|---|---|---|" : "");
     for (int k = 0; k < count; k++) {
