@@ -43,7 +43,7 @@ static void multiplies_by_stencils(void **state) {
                 test_entries_add(&a, row, k == 1 ? a.cols - a.rows + row : row + k, cos(row * 41 + k));
         corrie_matrix *matrix = NULL;
         assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
-        double *x = test_entries_vector(&a, a.cols, 1), y[135];
+        double *x = test_entries_vector(&a, a.cols, 1), y[135] = {0};
         x[0] = INFINITY; /* only the first row may feel it */
         const double *expected = test_entries_times(&a, false, x);
         const corrie_array in = corrie_host_array(x, CORRIE_FLOAT64, a.cols, 1),
