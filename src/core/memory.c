@@ -161,7 +161,7 @@ void *corrie_host_resize(corrie_arena *arena, void *memory, int64_t count, size_
         corrie_host_copy(arena->context, resized, memory, old_bytes < new_bytes ? old_bytes : new_bytes);
         corrie_free(arena, memory);
     }
-    return resized;
+    return resized; // NOLINT(clang-analyzer-unix.Malloc): it cannot be the block that was freed
 }
 
 void corrie_free(corrie_arena *arena, void *memory) {

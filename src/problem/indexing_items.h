@@ -47,7 +47,7 @@ CORRIE_SHARED int64_t chunk_length_of(const corrie_index_job *job, int64_t lengt
 CORRIE_SHARED void count_chunks(const corrie_index_job *job, int64_t segment) {
     const int32_t *start = job->chunks.start;
     const int64_t length = segment < job->chunks.count ? start[segment + 1] - start[segment] : 0;
-    job->chunks.first_chunk[segment] = (int32_t)corrie_ceil_div(length, chunk_length_of(job, length));
+    job->chunks.first_chunk[segment] = (int32_t)corrie_ceil_div(length, corrie_max(1, chunk_length_of(job, length)));
 }
 
 /* Chunks past the last real one are empty, and are given to segment 0. */

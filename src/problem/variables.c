@@ -7,7 +7,7 @@
 
 static corrie_status check_rows(const corrie_change *change, const corrie_variable_table *table, int64_t rows) {
     const corrie_problem *problem = change->problem;
-    if (problem->callbacks && table->rows > 0 && rows != table->rows)
+    if (problem->callbacks && rows != table->rows)
         return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "the callbacks take %d unknowns, not %lld",
                            table->rows, (long long)rows);
     int64_t components = (rows - table->rows) * table->size;
