@@ -62,7 +62,7 @@ CORRIE_API corrie_status corrie_problem_get_jacobian(corrie_problem *problem, co
 
 /* The entry that differs most from central differences. An entry's error is |given - estimated| over the larger of the
  * two, once the differences' own rounding error has been allowed for. A right Jacobian stays below about 1e-6, or 1e-2
- * in single precision. */
+ * in single precision. A number that is not finite gives an infinite error. */
 typedef struct corrie_jacobian_check {
     uint64_t size;
     int64_t row, column; /* from 0; both -1 if no entry was compared */

@@ -71,7 +71,7 @@ typedef struct corrie_row_sums {
             bool single;
             const double *inner, *outer, *diagonal, *own;
         } products;
-        /* Without lists, sum i * rows.count + j is of rows i and j, and only those with j > i are set. */
+        /* Without lists, sum i * rows.count + j is of rows i and j, and only those with j > i need be set. */
         struct {
             const int32_t *first, *second;
         } pairs;
@@ -90,6 +90,9 @@ void corrie_sum_rows(corrie_context *context, const corrie_row_sums *job);
 
 typedef struct corrie_row_sum_steps {
     void (*sum)(corrie_context *context, const corrie_row_sums *job, int64_t usual_length);
+
+    /* CORRIE_ROW_PAIRS of dense rows without lists, which is a product of matrices. It may set more than it must. */
+    void (*all_pairs)(corrie_context *context, const corrie_rows *rows, double *sums);
 } corrie_row_sum_steps;
 
 extern const corrie_row_sum_steps corrie_row_sum_cpu, corrie_row_sum_cuda;

@@ -3,7 +3,10 @@
 
 enum {
     USUAL_TERMS_PER_LANE = 8,
-    MOST_TERMS_PER_LANE = 128
+    MOST_TERMS_PER_LANE = 128,
+    TILE = 64, /* a block of `pair_tiles` has TILE x TILE sums, and a thread SIDE x SIDE */
+    SIDE = 4,
+    SPAN = 32
 };
 
 /* `lanes` neighbouring threads share a sum. One that is far longer than usual, as for a variable that every residual
@@ -46,4 +49,44 @@ static void sum(corrie_context *context, const corrie_row_sums *job, int64_t usu
     corrie_launch_each(context, sum_rows, job->count * lanes, *job, lanes);
 }
 
-const corrie_row_sum_steps corrie_row_sum_cuda = {sum};
+static __device__ void load_span(const corrie_rows &rows, int64_t first_row, int64_t first, double (*span)[SPAN + 1]) {
+    for (int e = (int)threadIdx.x; e < TILE * SPAN; e += CORRIE_BLOCK) {
+        const int64_t row = first_row + e / SPAN, k = first + e % SPAN;
+        span[e / SPAN][e % SPAN] =
+            row < rows.count && k < rows.width ? corrie_rows_value(&rows, row * rows.width + k) : 0;
+    }
+}
+
+static __global__ void __launch_bounds__(CORRIE_BLOCK) pair_tiles(corrie_rows rows, double *sums) {
+    __shared__ double a[TILE][SPAN + 1], b[TILE][SPAN + 1];
+    constexpr int STEP = TILE / SIDE;
+    if (blockIdx.x < blockIdx.y)
+        return;
+    const int down = (int)threadIdx.x / STEP, across = (int)threadIdx.x % STEP;
+    const int64_t i = (int64_t)blockIdx.y * TILE, j = (int64_t)blockIdx.x * TILE;
+    double square[SIDE * SIDE] = {};
+    for (int64_t first = 0; first < rows.width; first += SPAN) {
+        load_span(rows, i, first, a);
+        load_span(rows, j, first, b);
+        __syncthreads();
+#pragma unroll 4
+        for (int k = 0; k < SPAN; k++)
+#pragma unroll
+            for (int e = 0; e < SIDE * SIDE; e++)
+                square[e] += a[down + e / SIDE * STEP][k] * b[across + e % SIDE * STEP][k];
+        __syncthreads();
+    }
+#pragma unroll
+    for (int e = 0; e < SIDE * SIDE; e++) {
+        const int64_t row = i + down + e / SIDE * STEP, other = j + across + e % SIDE * STEP;
+        if (row < rows.count && other < rows.count)
+            sums[row * rows.count + other] = square[e];
+    }
+}
+
+static void all_pairs(corrie_context *context, const corrie_rows *rows, double *sums) {
+    const unsigned tiles = (unsigned)corrie_ceil_div(rows->count, TILE);
+    corrie_launch(context, pair_tiles, dim3(tiles, tiles), CORRIE_BLOCK, 0, *rows, sums);
+}
+
+const corrie_row_sum_steps corrie_row_sum_cuda = {sum, all_pairs};

@@ -266,6 +266,30 @@ static void the_solver_is_chosen_from_the_pattern(void **state) {
     test_sums_free(sums);
 }
 
+static void a_dense_jacobian_of_many_columns_gives_the_exact_step(void **state) {
+    enum {
+        M = 530,
+        N = 131
+    };
+    test_sums *sums = test_sums_new(*state, N, M * N);
+    uint64_t seed = 8;
+    for (int i = 0; i < M; i++) {
+        for (int j = 0; j < N; j++)
+            test_sums_add(sums, j, test_normal(&seed));
+        test_sums_end_row(sums, 0);
+    }
+    sums->is_dense = true;
+    sums->options.method = CORRIE_FIT_GAUSS_NEWTON;
+    sums->options.equations = 1;
+    for (int single = 0; single < 2; single++) {
+        sums->precision = single ? CORRIE_SINGLE : CORRIE_DOUBLE;
+        sums->options.residual_tolerance = single ? 1e-3 : 1e-11;
+        fit_anew(sums, CORRIE_LINEAR_AUTO);
+        assert_true(sums->report.linear_solver == CORRIE_LINEAR_DENSE_CHOLESKY && sums->report.iterations == 1);
+    }
+    test_sums_free(sums);
+}
+
 /* Unsorted rows, vector residuals, a variable twice in a row, and a fixed table. */
 static void a_model_gets_the_same_first_step_by_qr_as_by_blocks(void **state) {
     static const char text[] = "variable a: real[3]\nvariable b: real[2]\nvariable c: real\n"
@@ -290,6 +314,7 @@ static void a_model_gets_the_same_first_step_by_qr_as_by_blocks(void **state) {
         assert_ok(*state, test_set_residuals(&test, "r", rows[0], 70, (int[]){1, 1, 1, 1, 1, 0}));
         assert_ok(*state, test_set_residuals(&test, "prior", priors[0], 7, (int[]){1, 1, 0}));
         test.options.linear_solver = solvers[k % 2];
+        test.options.method = CORRIE_FIT_GAUSS_NEWTON;
         test.options.max_iterations = 1;
         assert_fails(*state, test_fit(&test), CORRIE_ITERATION_LIMIT, "");
         assert_true(test.report.final_cost < test.report.initial_cost);
@@ -340,6 +365,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_callback_may_stop_or_fail_at_any_call),
     cmocka_unit_test(nothing_free_and_too_few_rows),
     cmocka_unit_test(the_solver_is_chosen_from_the_pattern),
+    cmocka_unit_test(a_dense_jacobian_of_many_columns_gives_the_exact_step),
     cmocka_unit_test(a_model_gets_the_same_first_step_by_qr_as_by_blocks),
     cmocka_unit_test(each_allocation_may_fail),
 };

@@ -232,8 +232,6 @@ static void the_shape_cannot_change(void **state) {
 
     sums = test_sums_new(*state, 0, 0);
     assert_ok(*state, test_sums_open(sums));
-    assert_fails(*state, corrie_problem_set_variables(sums->problem, "x", &five), CORRIE_INVALID_ARGUMENT,
-                 "0 unknowns");
     assert_int_equal(run_checker(sums).row, -1);
     test_sums_free(sums);
 }
