@@ -34,7 +34,7 @@ int main(void) {
     check(context, corrie_model_from_formula(context, formula, parameter_names, PARAMETERS, column_names, 2, &model));
     check(context, corrie_problem_create(context, model, CORRIE_DOUBLE, &problem));
 
-    double value[PARAMETERS] = {4, 1, 1.4, 0}, error[PARAMETERS];
+    double value[PARAMETERS] = {4, 1, 1.4, 0}, error[PARAMETERS] = {0};
     const corrie_array values = doubles(value, 1, PARAMETERS), errors = doubles(error, 1, PARAMETERS);
     check(context, corrie_problem_set_variables(problem, "parameters", &values));
     set_readings(context, problem);

@@ -114,8 +114,8 @@ static void each_operation_has_its_derivative(void **state) {
     static const char *const expressions[] = {
         "concat(a, q, m, u, t, c, a - z, dot(q, k), wrap(t + 7))",
         "concat(a @ b, z @ a, a @ z, a @ w, q @ u, rotate(q, w), rotate(t, c), k @ q @ q)",
-        "concat(relative(a, b), relative(a, z), relative(z, a), relative(a, w), relative(q, k), inverse(a), "
-        "inverse(q))",
+        "concat(relative(a, b), relative(a, z), relative(z, a), relative(a, w), relative(q, k))",
+        "concat(inverse(a), inverse(q))",
         "concat(m @ n, m @ c, relative(m, n), relative(y, m), relative(m, c), inverse(m))",
         "concat(log(a), log(q), log(m), quaternion(a), translation(b), rotation(b), rotation(n))",
         "concat(so3_exp(w), se2_exp(concat(c, t)), se3_exp(concat(u, w)), se3_exp(concat(u, 3 * w)) @ u)",
