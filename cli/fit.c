@@ -60,6 +60,9 @@ static bool is_formula(const job *j, const char *operand) {
 /* Opens the first operand, unless it is a formula, and tells the kind of task. A damaged BAL file can look like any
  * text, and its reader then says what is wrong with it. */
 static corrie_status choose_kind(job *j, task *t) {
+    static const corrie_file_format any_result[] = {
+        CORRIE_FORMAT_BAL, CORRIE_FORMAT_G2O,           CORRIE_FORMAT_TORO,   CORRIE_FORMAT_DELIMITED,
+        CORRIE_FORMAT_NPY, CORRIE_FORMAT_MATRIX_MARKET, CORRIE_FORMAT_UNKNOWN};
     const char *first = flags_text(&j->flags, NULL, 0);
     if (is_formula(j, first)) {
         t->kind = &formula_task;
@@ -68,7 +71,7 @@ static corrie_status choose_kind(job *j, task *t) {
     if (flags_text(&j->flags, NULL, 1) || is_model_path(first))
         t->kind = &model_task;
     else
-        TRY(job_check_writable(j, flags_text(&j->flags, "output", 0)));
+        TRY(job_check_output(j, any_result));
     const double began = clock_seconds();
     TRY(task_note_input(j, t, first));
     TRY(job_open_file(j, first, &t->file));

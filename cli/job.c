@@ -191,10 +191,6 @@ static bool is_stdout(const char *path) {
 const corrie_file_format table_formats[] = {CORRIE_FORMAT_DELIMITED, CORRIE_FORMAT_NPY, CORRIE_FORMAT_MATRIX_MARKET,
                                             CORRIE_FORMAT_UNKNOWN};
 
-corrie_status job_check_writable(job *j, const char *path) {
-    return path ? check_host(j, corrie_check_writable(j->host, path)) : CORRIE_OK;
-}
-
 corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats) {
     if (!path)
         return CORRIE_OK;
@@ -207,7 +203,7 @@ corrie_status job_check_path(job *j, const char *path, const corrie_file_format 
     if (*formats != named)
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: its ending names the format %s, which cannot hold this result",
                         path, corrie_file_format_name(named));
-    return job_check_writable(j, path);
+    return check_host(j, corrie_check_writable(j->host, path));
 }
 
 corrie_status job_check_output(job *j, const corrie_file_format *formats) {

@@ -98,9 +98,8 @@ corrie_status job_open_file(job *j, const char *path, corrie_file **file);
 /* Refuses the flags for delimited text if no input was that. */
 corrie_status job_check_text_flags(job *j);
 
-/* These check that a path, which may be NULL, can be written. The last two, one of them for -o, also check that its
- * ending names no format or one of `formats`, which ends with CORRIE_FORMAT_UNKNOWN. */
-corrie_status job_check_writable(job *j, const char *path);
+/* Checks that a path, unless it is NULL, can be written, and that its ending names no format or one of `formats`, which
+ * ends with CORRIE_FORMAT_UNKNOWN. The second is for -o. */
 corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats);
 corrie_status job_check_output(job *j, const corrie_file_format *formats);
 

@@ -76,7 +76,7 @@ static corrie_status check_new_folder(job *j, task *t, const char *path) {
     if (strcmp(bare, "-") == 0 || access(bare, F_OK) == 0 || corrie_format_of_path(bare) != CORRIE_FORMAT_UNKNOWN)
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: several tables need a folder, or a name such as fitted.csv",
                         path);
-    return job_check_writable(j, bare);
+    return check_host(j, corrie_check_writable(j->host, bare));
 }
 
 static corrie_status plan_tables(job *j, task *t, result_kind kind) {

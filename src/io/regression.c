@@ -28,19 +28,17 @@ typedef struct span {
     const char *begin, *end;
 } span;
 
-/* A word that the formula spells differently. */
-typedef struct renaming {
-    span from, to;
-    bool is_number;
-} renaming;
+typedef struct constant {
+    span name, number;
+} constant;
 
 typedef struct reader {
     const corrie_file *file;
     const char *at;
     corrie_arena arena;
     corrie_regression made;
-    renaming renamings[MOST_CONSTANTS + 1];
-    int renaming_count;
+    constant constants[MOST_CONSTANTS];
+    int constant_count;
 } reader;
 
 static int length_of(span s) {
@@ -103,25 +101,25 @@ static bool take_constant(reader *in, const char *line) {
     double value;
     const char *number = after_assignment(line), *end = number ? corrie_scan_real(number, '.', &value) : NULL;
     if (!end || *corrie_skip_blanks(end) != '\n' || end - number > MOST_NUMBER_BYTES ||
-        in->renaming_count > MOST_CONSTANTS)
+        in->constant_count == MOST_CONSTANTS)
         return false;
-    in->renamings[in->renaming_count++] = (renaming){name_at(line), {number, end}, true};
+    in->constants[in->constant_count++] = (constant){name_at(line), {number, end}};
     return true;
 }
 
 static void append_name(const reader *in, span name, corrie_text *formula) {
-    for (const renaming *r = in->renamings; r < in->renamings + in->renaming_count; r++)
-        if (length_of(r->from) == length_of(name) && memcmp(r->from.begin, name.begin, (size_t)length_of(name)) == 0) {
-            corrie_text_append(formula, r->is_number ? "(%.*s)" : "%.*s", length_of(r->to), r->to.begin);
+    for (const constant *r = in->constants; r < in->constants + in->constant_count; r++)
+        if (length_of(r->name) == length_of(name) && memcmp(r->name.begin, name.begin, (size_t)length_of(name)) == 0) {
+            corrie_text_append(formula, "(%.*s)", length_of(r->number), r->number.begin);
             return;
         }
     corrie_text_append(formula, "%.*s", length_of(name), name.begin);
 }
 
-static char translate(char c) {
+static int translate(char c) {
     static const char from[] = "[]=", to[] = "()~";
     const char *found = strchr(from, c);
-    return *(found ? to + (found - from) : &c);
+    return found ? to[found - from] : c;
 }
 
 static void append_equation(const reader *in, span equation, corrie_text *formula) {
@@ -154,8 +152,6 @@ static span without_error(span equation) {
 }
 
 static corrie_status read_model(reader *in) {
-    static const char spellings[] = "arctan atan";
-    in->renamings[in->renaming_count++] = (renaming){name_at(spellings), name_at(strchr(spellings, ' ') + 1), false};
     CORRIE_TRY(seek(in, "model:"));
     const char *line = in->at;
     CORRIE_TRY(seek(in, "starting values"));

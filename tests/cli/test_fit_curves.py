@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from graphs import loop_lines, save
-from pytest import approx
 from scipy.optimize import curve_fit, least_squares
 from support import corrie, refusal, run
 
@@ -43,10 +42,10 @@ def test_parameters_and_errors_match_curve_fit(has_sigma, method, device):
     report = corrie(*FIT, "--method", method, device, *["--sigma=s"] * has_sigma)
     sigma = sigma if has_sigma else np.ones(len(x))
     best, covariance = curve_fit(decay, x, y, [2, 1, 0], sigma, absolute_sigma=has_sigma, method="trf", **EXACT)
-    assert values(report) == approx(best, rel=1e-6)
-    assert values(report, "standard_errors") == approx(np.sqrt(np.diag(covariance)), rel=1e-5)
-    assert report["covariance"]["a"]["c"] == approx(covariance[0, 2], rel=1e-5)
-    assert report["chi_square"] == approx((((decay(x, *best) - y) / sigma) ** 2).sum(), rel=1e-9)
+    assert values(report) == pytest.approx(best, rel=1e-6)
+    assert values(report, "standard_errors") == pytest.approx(np.sqrt(np.diag(covariance)), rel=1e-5)
+    assert report["covariance"]["a"]["c"] == pytest.approx(covariance[0, 2], rel=1e-5)
+    assert report["chi_square"] == pytest.approx((((decay(x, *best) - y) / sigma) ** 2).sum(), rel=1e-9)
     assert report["degrees_of_freedom"] == len(x) - 3
 
 
@@ -63,8 +62,8 @@ def test_losses_match_scipy(loss, scale, seed, method, device):
     report = corrie(*FIT, f"--loss={loss}:{scale}", "--method", method, device)
     theirs = tukey if loss == "tukey" else loss.replace("-", "_")
     best = least_squares(lambda p: decay(x, *p) - y, [2, 1, 0], loss=theirs, f_scale=scale, **EXACT)
-    assert report["final_cost"] == approx(best.cost, rel=1e-8)
-    assert values(report) == approx(best.x, rel=1e-4)
+    assert report["final_cost"] == pytest.approx(best.cost, rel=1e-8)
+    assert values(report) == pytest.approx(best.x, rel=1e-4)
 
 
 @pytest.mark.parametrize("method", ["lm", "gauss-newton", "dogleg"])
@@ -80,15 +79,15 @@ def test_bounds_match_scipy(seed, method, device):
     report = corrie(*FIT, "--bounds", box, "--method", method, device, *["--loss=huber:0.3"] * (seed % 2))
     best = least_squares(lambda p: decay(x, *p) - y, 1.01 * low, bounds=(low, high), loss=loss, f_scale=0.3, **EXACT)
     assert np.all((low <= values(report)) & (values(report) <= high))
-    assert report["final_cost"] == approx(best.cost, rel=1e-8)
-    assert values(report) == approx(best.x, rel=1e-4)
+    assert report["final_cost"] == pytest.approx(best.cost, rel=1e-8)
+    assert values(report) == pytest.approx(best.x, rel=1e-4)
 
 
 def test_a_fixed_parameter(device):
     x, y, _ = make_data()
     report = corrie(*FIT, "--fix=b", device)
     linear = np.linalg.lstsq(np.c_[np.exp(-x), np.ones(len(x))], y, rcond=None)[0]
-    assert report["parameters"] == {"a": approx(linear[0]), "b": 1, "c": approx(linear[1])}
+    assert report["parameters"] == {"a": pytest.approx(linear[0]), "b": 1, "c": pytest.approx(linear[1])}
     assert report["standard_errors"]["b"] == 0
     assert report["degrees_of_freedom"] == len(x) - 2
 
@@ -108,7 +107,7 @@ def test_no_errors_are_invented(formula, rows, device):
 
 def test_equations(device):
     report = corrie("fit", "x^3 - 2*x ~ 5", "--start=x=2", "--equations", device)
-    assert report["parameters"]["x"] == approx(2.0945514815423265, rel=1e-10)
+    assert report["parameters"]["x"] == pytest.approx(2.0945514815423265, rel=1e-10)
     assert corrie("fit", "x^2 ~ -1", "--start=x=2", "--equations", device, exits=1)["status"] == "not_a_root"
 
 
@@ -118,7 +117,7 @@ def test_results_and_residuals_are_written(device):
     rows = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
     assert {row["name"]: float(row["value"]) for row in rows} == report["parameters"]
     assert {row["name"]: float(row["standard_error"]) for row in rows} == report["standard_errors"]
-    assert np.loadtxt("r.csv", skiprows=1) == approx(decay(x, *values(report)) - y, abs=1e-13)
+    assert np.loadtxt("r.csv", skiprows=1) == pytest.approx(decay(x, *values(report)) - y, abs=1e-13)
 
 
 def test_the_plain_report_has_a_line_for_each_parameter():
@@ -126,8 +125,8 @@ def test_the_plain_report_has_a_line_for_each_parameter():
     report = corrie(*FIT)
     line = next(line for line in run(*FIT).stdout.decode().splitlines() if line.startswith("b "))
     _, value, sign, error = line.split()
-    assert (float(value), sign) == (approx(report["parameters"]["b"]), "+/-")
-    assert float(error) == approx(report["standard_errors"]["b"], rel=1e-3)
+    assert (float(value), sign) == (pytest.approx(report["parameters"]["b"]), "+/-")
+    assert float(error) == pytest.approx(report["standard_errors"]["b"], rel=1e-3)
 
 
 def test_a_small_job_does_not_start_cuda():
@@ -195,7 +194,7 @@ def test_any_text_can_be_a_name(device):
     assert report["parameters"][name[1:-1]] == clean["parameters"]["a"]
     np.save("data.npy", np.c_[sigma, y, x])
     report = corrie("fit", FORMULA, "data.npy", START, "--columns=s,y,x", "--sigma=s", device)
-    assert values(report) == approx(values(clean), rel=1e-9)
+    assert values(report) == pytest.approx(values(clean), rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -221,14 +220,16 @@ def test_any_text_can_be_a_name(device):
 def test_bad_flags(flag, part):
     make_data()
     assert part in refusal(*FIT, flag)
-    assert os.listdir() == ["data.csv"]
+    assert list(Path().iterdir()) == [Path("data.csv")]
 
 
 def read_plot():
     """The texts, and the points of each path inside the axes."""
     root = ElementTree.parse("p.svg").getroot()
     paths = [path for path in root.findall(".//{*}svg/{*}path") if path.get("d")]
-    points = [np.array(p.get("d").replace("h.01", "").replace("M", " ").replace("L", " ").split(), float) for p in paths]
+    points = [
+        np.array(p.get("d").replace("h.01", "").replace("M", " ").replace("L", " ").split(), float) for p in paths
+    ]
     return [text.text for text in root.findall(".//{*}text")], [p.reshape(-1, 2) for p in points]
 
 
@@ -238,7 +239,7 @@ def test_the_plotted_curve_runs_through_the_data():
     texts, (dots, curve, costs, _) = read_plot()
     assert {FORMULA, "x", "y", "cost"} <= set(texts)
     to_pixels = np.polyfit(y, dots[:, 1], 1)
-    assert np.interp(dots[:, 0], *curve.T) == approx(np.polyval(to_pixels, decay(x, *values(report))), abs=0.5)
+    assert np.interp(dots[:, 0], *curve.T) == pytest.approx(np.polyval(to_pixels, decay(x, *values(report))), abs=0.5)
     assert len(costs) == len(report["history"])
 
 

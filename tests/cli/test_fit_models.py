@@ -1,12 +1,10 @@
 """corrie fit on a model file with a table for each name."""
 
-import os
 import resource
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pytest import approx
 from support import ROOT, Bundle, corrie, refusal
 
 MODEL = """
@@ -72,19 +70,21 @@ def unknowns(pattern):
 def test_tables_constants_and_residuals(network, device):
     report = corrie(*FIT, "-o", "out", "--residuals=r.npy", "--tolerance=1e-14", device)
     assert report["rows"] == {"point": POINTS, "bias": 1, "link": 69, "height": 10}
-    assert unknowns("out/{}.csv") == approx(network.solve()[0], abs=1e-6)
+    assert unknowns("out/{}.csv") == pytest.approx(network.solve()[0], abs=1e-6)
     assert Path("out/point.csv").read_text().startswith("east,north\n")
     residuals = np.r_[np.load("r.link.npy").ravel(), np.load("r.height.npy").ravel()]
-    assert residuals == approx(network.residuals(unknowns("out/{}.csv")), abs=1e-12)
+    assert residuals == pytest.approx(network.residuals(unknowns("out/{}.csv")), abs=1e-12)
 
 
 def test_information_matrices_sigma_and_standard_errors(network, device):
     np.save("w.npy", network.information)
     np.savetxt("height.csv", np.c_[network.heights, network.sigma], delimiter=",", header="p,o,seen,s", comments="")
-    corrie(*FIT, "--weights=link=w.npy", "--sigma=s", "-o", "x.csv", "--standard-errors=e/", "--tolerance=1e-14", device)
+    corrie(
+        *FIT, "--weights=link=w.npy", "--sigma=s", "-o", "x.csv", "--standard-errors=e/", "--tolerance=1e-14", device
+    )
     best, errors = network.solve(is_weighted=True)
-    assert unknowns("x.{}.csv") == approx(best, abs=1e-6)
-    assert unknowns("e/{}.csv") == approx(errors, rel=1e-8)
+    assert unknowns("x.{}.csv") == pytest.approx(best, abs=1e-6)
+    assert unknowns("e/{}.csv") == pytest.approx(errors, rel=1e-8)
 
 
 def test_one_weight_for_all_and_rows_from_one(network, device):
@@ -92,7 +92,7 @@ def test_one_weight_for_all_and_rows_from_one(network, device):
     np.save("link.npy", np.add(network.links, [1, 1, 0, 0]))
     np.savetxt("height.csv", np.add(network.heights, [1, 1, 0]))
     report = corrie(*FIT, "--index-base=1", "--weights=link=4,4", "--weights=height=4", device)
-    assert report["initial_cost"] == approx(4 * cost)
+    assert report["initial_cost"] == pytest.approx(4 * cost)
     assert "link" in refusal(*FIT, device)
 
 
@@ -113,20 +113,20 @@ def test_the_bundled_model_as_a_file(scene, device):
     report = corrie("fit", ROOT / "models" / "bal.corrie", *tables, "-o", "out", device)
     assert report["final_cost"] == corrie("fit", scene, device)["final_cost"]
     fitted = Bundle(np.load("out/camera.npy"), np.load("out/point.npy"), given.observations)
-    assert fitted.cost() == approx(report["final_cost"], rel=1e-10)
+    assert fitted.cost() == pytest.approx(report["final_cost"], rel=1e-10)
 
 
 def test_equations_with_one_table(device):
     Path("m").write_text("variable v: real[2]\nresidual f(v: v) { return [dot(v, v) - 4, v[0] - v[1]] }")
     corrie("fit", "m", "v=1,0.5", "f=0", "--equations", "-o", "root.txt", device)
-    assert np.loadtxt("root.txt") == approx([2**0.5] * 2, rel=1e-9)
+    assert np.loadtxt("root.txt") == pytest.approx([2**0.5] * 2, rel=1e-9)
 
 
 @pytest.mark.usefixtures("network")
 def test_tables_are_written_together_or_not_at_all():
     """The small table comes first, and the large one passes the limit on a file's size."""
     Path("m.corrie").write_text("variable bias: real\n" + MODEL.replace("variable bias: real\n", ""))
-    os.mkdir("out")
+    Path("out").mkdir()
     for name in ("bias", "point"):
         Path(f"out/{name}.csv").write_text("old")
     for folder in ("out", "new"):
@@ -137,9 +137,9 @@ def test_tables_are_written_together_or_not_at_all():
 
 @pytest.mark.usefixtures("network")
 def test_a_result_may_replace_its_own_table_through_a_link():
-    os.rename("point.csv", "kept.csv")
-    os.symlink("kept.csv", "point.csv")
-    os.chmod("kept.csv", 0o640)
+    Path("point.csv").rename("kept.csv")
+    Path("point.csv").symlink_to("kept.csv")
+    Path("kept.csv").chmod(0o640)
     corrie(*FIT, "-o", ".")
     assert Path("point.csv").is_symlink()
     assert Path("kept.csv").stat().st_mode & 0o777 == 0o640
@@ -157,7 +157,7 @@ def test_a_result_may_replace_its_own_table_through_a_link():
         ((*TABLES, "point.csv"), "point, bias, link, height, turn"),
         ((*TABLES[:3], "turn=1", *TABLES[4:]), "takes 2 numbers, not 1"),
         ((*TABLES[:5], "height=point.csv"), "takes 3 columns, not 2: 1 for p, 1 for offset, 1 for seen"),
-        ((*TABLES[:5], "height=0.5,0,1"), "0.5"),
+        ((*TABLES[:5], "height=0.5,0,1"), "whole number"),
         ((*TABLES[:5], "height=swapped.csv"), "seen heads column 1"),
         ((*TABLES, "--sigma=s"), "no residual table has that column"),
         ((*TABLES, "--weights=point=1"), "not a residual table"),

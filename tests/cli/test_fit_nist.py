@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-from pytest import approx
 from support import DATA, corrie, public_files, refusal
 
 FILES = sorted((DATA / "fitting" / "nist").glob("*.dat"))
@@ -65,7 +64,7 @@ def test_standard_errors_have_three_digits(path, device):
 @pytest.mark.parametrize("row", public_files("fitting", lambda row: row["path"].startswith("nist/")))
 def test_info_gives_the_files_numbers(row):
     report = corrie("info", row["file"])
-    assert report["initial_cost"] == approx(float(row["initial_cost"]), rel=1e-9)
+    assert report["initial_cost"] == pytest.approx(float(row["initial_cost"]), rel=1e-9)
     found = [list(report[key].values()) for key in ("start_1", "start_2", "certified_values", "certified_errors")]
     assert found == certified(row["file"]).T.tolist()
 
@@ -86,4 +85,4 @@ def test_starts(device):
 def test_the_model_comes_from_the_text(tmp_path):
     path = DATA / "fitting" / "nist" / "Misra1a.dat"
     (tmp_path / "in").write_text(path.read_text().replace("y = b1*(1-exp[-b2*x])", "y = 2*b1*(1-exp[-b2*x])"))
-    assert corrie("fit", "in")["parameters"]["b1"] == approx(certified(path)[0, 2] / 2, rel=1e-6)
+    assert corrie("fit", "in")["parameters"]["b1"] == pytest.approx(certified(path)[0, 2] / 2, rel=1e-6)

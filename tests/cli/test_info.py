@@ -50,9 +50,10 @@ def test_a_problem_gives_its_sizes_and_cost(scene, device):
     assert report["initial_cost"] == pytest.approx(Bundle.read(scene).cost(), rel=1e-12)
 
 
-def test_a_pose_graph_is_refused_by_name():
+def test_a_pose_graph_without_edges():
     Path("poses").write_text("VERTEX_SE2 0 0 0 0\nVERTEX_SE2 1 1 0 0\n")
-    assert "g2o" in refusal("info", "poses")
+    report = corrie("info", "poses")
+    assert (report["format"], report["poses"], report["edges"], report["initial_cost"]) == ("g2o", 2, 0, 0)
 
 
 def test_a_table_gives_its_columns():

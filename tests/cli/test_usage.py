@@ -35,7 +35,7 @@ def test_help_and_version_keep_to_json():
         ([], "no command"),
         (["fly"], '"fly" is not a command'),
         (["fit"], "operand is missing"),
-        (["fit", "a", "b"], '"b" is one operand too many'),
+        (["info", "a", "b"], '"b" is one operand too many'),
         (["devices", "all"], "too many"),
         (["fit", "a", "--fast"], "--fast is not a flag"),
         (["fit", "a", "-x"], "-x is not a flag"),
