@@ -1,5 +1,6 @@
 /* Corrie, through its public interface. The setting is "cpu" or "cuda". Creating a solver does the first three phases
- * at once, so those are timed through the library's inner interfaces. */
+ * at once, so those are timed through the library's inner interfaces. On the CPU, where a factorisation can take many
+ * seconds, they are left out, and every solve is checked. */
 #include "corrie/corrie.h"
 
 #include <string.h>
@@ -111,7 +112,8 @@ static void solve_afresh(double seconds[BENCH_PHASES]) {
     corrie_matrix_options_init(&options, sizeof options);
     options.mirror = CORRIE_TRIANGLE_LOWER;
     forget();
-    time_phases(seconds);
+    if (corrie_on_gpu(context))
+        time_phases(seconds);
     context->memory_peak = 0;
     lap();
     require_ok(
@@ -122,7 +124,7 @@ static void solve_afresh(double seconds[BENCH_PHASES]) {
 }
 
 static void before_repeats(bench_phase phase) {
-    if (checks != (phase != BENCH_SOLVE))
+    if (corrie_on_gpu(context) && checks != (phase != BENCH_SOLVE))
         create_solver(!checks);
 }
 

@@ -41,7 +41,7 @@ def generated(name: str, folder: Path) -> Path:
 def converted(source: Path, folder: Path) -> Path:
     path = folder / f"{source.name.split('.')[0]}.csr"
     if not path.exists():
-        runpy.run_path(str(PROBLEMS))["write_csr"](str(path), scipy.io.mmread(source).tocsr())
+        runpy.run_path(str(PROBLEMS))["write_csr"](path, scipy.io.mmread(source).tocsr())
     return path
 
 

@@ -76,9 +76,11 @@ static bool must_iterate(automatic *self, const corrie_matrix_facts *facts) {
     const char *option = corrie_option_for_cg(&self->system->options);
     if (option)
         corrie_format(self->reason, sizeof self->reason, "`%s` is for cg", option);
-    else if (!facts->has_entries || facts->streamed)
+    else if (!facts->has_entries)
+        corrie_format(self->reason, sizeof self->reason, "the matrix is known only by its products");
+    else if (facts->streamed || facts->half)
         corrie_format(self->reason, sizeof self->reason, "the matrix %s",
-                      facts->streamed ? "does not fit in the GPU's memory" : "is known only by its products");
+                      facts->streamed ? "does not fit in the GPU's memory" : "is in half storage, to save memory");
     return self->reason[0] != '\0';
 }
 

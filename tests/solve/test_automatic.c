@@ -22,6 +22,12 @@ static void a_cheap_factor_is_made_unless_an_option_decides(void **state) {
     c.options.preconditioner = CORRIE_PRECONDITIONER_AUTO;
     check_choice(&c, CORRIE_SOLVE_CHOLESKY, "`single_factor`");
     direct_case_close(&c);
+
+    corrie_matrix_options half = test_matrix_options();
+    half.half_storage = 1;
+    c = direct_case_open(*state, direct_case_laplacian(*state, 10, 0), &half);
+    check_choice(&c, CORRIE_SOLVE_CG, "half storage");
+    direct_case_close(&c);
 }
 
 static void a_factor_past_the_memory_limit_leaves_cg(void **state) {
