@@ -25,6 +25,12 @@ if(NOT CMAKE_CUDA_COMPILER)
   endif()
 endif()
 
+# Code for sm_80 runs on every sm_8x, and the driver compiles the PTX of sm_90 for any later GPU that is not listed.
+if(CORRIE_ALL_GPUS AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 120-real)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>")
+endif()
+
 # One architecture compiles several times faster than all: this machine's GPU, or else Hopper.
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE found ERROR_QUIET)
