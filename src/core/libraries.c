@@ -24,6 +24,18 @@ static void *open_under(const char *root, const char *folder, const char *soname
     return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 }
 
+static void *open_in_listed_folders(const char *soname) {
+    void *handle = NULL;
+    for (const char *list = secure_getenv("CORRIE_LIBRARY_PATH"); list && *list && !handle;) {
+        const size_t length = strcspn(list, ":");
+        char folder[PATH_MAX];
+        if (length < sizeof folder && snprintf(folder, sizeof folder, "%.*s", (int)length, list) > 0)
+            handle = open_under(folder, "", soname);
+        list += length + (list[length] == ':');
+    }
+    return handle;
+}
+
 static void *open_in_toolkits(const char *soname) {
     const char *const roots[] = {secure_getenv("CUDA_PATH"), secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
     for (int k = 0; k < CORRIE_COUNT_OF(roots); k++) {
@@ -41,7 +53,12 @@ static void *open_library(corrie_context *context, const char *stem) {
     for (int k = 0; k < CORRIE_COUNT_OF(majors); k++) {
         char soname[64];
         (void)snprintf(soname, sizeof soname, "lib%s.so.%d", stem, majors[k]);
-        void *handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+        /* A process keeps the first copy that it opens, so the listed one, which PyTorch would want, comes first. */
+        void *handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+        if (!handle)
+            handle = open_in_listed_folders(soname);
+        if (!handle)
+            handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
         if (!handle && k == 0)
             (void)snprintf(reason, sizeof reason, "%s", dlerror());
         if (!handle)
@@ -51,8 +68,8 @@ static void *open_library(corrie_context *context, const char *stem) {
     }
     corrie_set_message(context,
                        "cannot open lib%s (%s): install the CUDA %d toolkit, and if it is not in /usr/local/cuda, name "
-                       "its folder in CUDA_PATH",
-                       stem, reason, majors[0]);
+                       "its folder in CUDA_PATH; or, for the Python package, run pip install 'corrie[cu%d]'",
+                       stem, reason, majors[0], majors[0]);
     return NULL;
 }
 

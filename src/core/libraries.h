@@ -12,9 +12,10 @@ typedef enum corrie_library {
 } corrie_library;
 
 /* Looks up `count` exported names ("cublasCreate_v2") and stores their addresses in `functions`, which is an array or a
- * struct of that many function pointers. The library is sought on the loader's path, then under CUDA_PATH, CUDA_HOME,
- * /usr/local/cuda and the toolkit of the build, and stays open for the life of the process. Threads may call this at
- * once. A missing library or function fails with CORRIE_NO_DEVICE. */
+ * struct of that many function pointers. A copy that is already open is taken. Otherwise the library is sought in the
+ * folders of CORRIE_LIBRARY_PATH, on the loader's path, then under CUDA_PATH, CUDA_HOME, /usr/local/cuda and the
+ * toolkit of the build, and stays open for the life of the process. Threads may call this at once. A missing library or
+ * function fails with CORRIE_NO_DEVICE. */
 corrie_status corrie_library_functions(corrie_context *context, corrie_library library, int count,
                                        const char *const *names, void *functions);
 
