@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
 
 VENV := .venv/bin
-C_FILES = $(shell find bench cli examples include src tests -type f \
+C_FILES = $(shell find bench cli examples include python src tests -type f \
             \( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.inc' \))
 
 # Tests keep the models that they compile out of the user's own cache.
@@ -21,7 +21,7 @@ configure = $(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake -S . -B 
 compile = cmake --build $(1) --parallel $(JOBS) $(2)
 
 .NOTPARALLEL:
-.PHONY: all help demo test test-native test-sanitized test-cpu-only lint lint-layout lint-python lint-c format
+.PHONY: all help demo test test-native test-sanitized test-cpu-only test-install lint lint-layout lint-python lint-c format
 .PHONY: bench bench-programs clean setup-build setup-test setup-lint setup-bench
 
 all:
@@ -32,7 +32,7 @@ all:
 help:
 	@echo "make          builds the libraries and the tool, build/corrie"
 	@echo "make demo     builds, generates a scene and fits it, on the GPU if there is one"
-	@echo "make test     runs all tests: test-native, test-sanitized and test-cpu-only"
+	@echo "make test     runs all tests: test-native, test-sanitized, test-cpu-only and test-install"
 	@echo "make lint     checks layout, and runs clang-tidy, ruff and mypy"
 	@echo "make format   lays out the C and Python sources"
 	@echo "make bench    builds the benchmarks, and prints the table for fitting (options go in BENCH_FLAGS)"
@@ -48,13 +48,18 @@ demo: setup-build all
 	build/corrie fit build/plaza-300.txt -o build/plaza-300-fitted.txt \
 	    --device $$(build/corrie devices | grep -q '^cuda:' && echo cuda || echo cpu)
 
-test: test-native test-sanitized test-cpu-only
+test: test-native test-install test-sanitized test-cpu-only
 
 test-native: setup-test
-	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_BENCH=OFF)
+	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_PYTHON=ON -DCORRIE_BUILD_BENCH=OFF)
 	$(call compile,build)
 	$(TEST_ENV) OMP_WAIT_POLICY=passive $(CTEST) --test-dir build
 	$(VENV)/pytest -q tests/cli
+	PYTHONPATH=build/python $(VENV)/pytest -q tests/python
+
+# A C program against the installed library, and a wheel in a fresh virtual environment.
+test-install: setup-test all
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) OMP_WAIT_POLICY=passive $(VENV)/pytest -q tests/install
 
 # The emulator runs the kernels on the CPU, so this one build puts both back ends under the sanitizers. The tool's
 # tests take the GPU's threads in the other order, which shows up most missing barriers.
@@ -82,7 +87,7 @@ lint-python: setup-lint
 	$(VENV)/mypy
 
 lint-c: setup-lint
-	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_BENCH=ON)
+	$(call configure,build,-DCORRIE_BUILD_TESTS=ON -DCORRIE_BUILD_PYTHON=ON -DCORRIE_BUILD_BENCH=ON)
 	$(VENV)/python scripts/tidy.py build $(JOBS)
 
 format: setup-lint
@@ -98,4 +103,4 @@ bench: bench-programs
 	$(VENV)/python bench/fit/run.py $(BENCH_FLAGS)
 
 clean:
-	rm -rf build build-cpu build-sanitized
+	rm -rf build build-cpu build-sanitized build-wheel

@@ -1,0 +1,368 @@
+"""Views of NumPy, CuPy, PyTorch and other DLPack arrays, and new arrays of the same kinds. Nothing here imports CuPy or
+PyTorch: whoever holds one of their arrays has done so."""
+
+import contextlib
+import ctypes
+import importlib
+import sys
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._errors import UnsupportedError, bad_argument
+from ._library import abi
+
+Array: TypeAlias = Any
+"""A NumPy, CuPy or PyTorch array; as an input, also any DLPack array and whatever numpy.asarray() takes."""
+
+TYPE_NAMES = {
+    abi.CORRIE_FLOAT64: "float64",
+    abi.CORRIE_FLOAT32: "float32",
+    abi.CORRIE_INT32: "int32",
+    abi.CORRIE_INT64: "int64",
+    abi.CORRIE_UINT8: "uint8",
+}
+REAL_TYPES = {abi.CORRIE_DOUBLE: "float64", abi.CORRIE_SINGLE: "float32"}
+_NUMPY_TYPES = {np.dtype(name): code for code, name in TYPE_NAMES.items()} | {np.dtype(bool): abi.CORRIE_UINT8}
+
+# DLPack's numbers for (type code, bits), and for the device types that are CUDA memory.
+_DLPACK_TYPES = {
+    (2, 64): abi.CORRIE_FLOAT64,
+    (2, 32): abi.CORRIE_FLOAT32,
+    (0, 32): abi.CORRIE_INT32,
+    (0, 64): abi.CORRIE_INT64,
+    (1, 8): abi.CORRIE_UINT8,
+    (6, 8): abi.CORRIE_UINT8,
+}
+_DLPACK_COMPLEX = 5
+_DLPACK_HOST, _DLPACK_CUDA = (1, 3), (2, 13)
+LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class View(abi.corrie_array):  # type: ignore[misc]
+    """A corrie_array that keeps its memory alive."""
+
+    owner: object = None
+    shape: tuple[int, ...] = ()
+    on_other_stream = False  # whether its library works on a stream that is not the context's
+
+    def pointer(self) -> Any:
+        """For a struct's field, which then keeps this view."""
+        return ctypes.POINTER(abi.corrie_array)(self)
+
+
+def _make_view(address: int, code: int, location: int, shape: tuple[int, ...], steps: Any, name: str) -> View:
+    if len(shape) == 1:
+        view = View(address, code, location, shape[0], 1, steps[0], 1)
+    elif len(shape) == 2:
+        view = View(address, code, location, shape[0], shape[1], steps[0], steps[1])
+    elif not shape:
+        view = View(address, code, location, 1, 1, 1, 1)
+    else:
+        raise bad_argument(f"{name} has {len(shape)} dimensions, and may have at most 2")
+    view.shape = shape
+    return view
+
+
+def _refuse_complex(name: str) -> Exception:
+    return UnsupportedError(f"{name} is complex, and Corrie solves real systems only")
+
+
+class Kind:
+    """An array library and a place. This class itself is NumPy."""
+
+    gpu: int | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.gpu == self.gpu
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.gpu))
+
+    def stream(self) -> int | None:
+        """The CUDA stream on which the library would queue work now, if that is known."""
+        return None
+
+    def stream_owner(self) -> object:
+        """What keeps that stream alive."""
+        return None
+
+    def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
+        """Makes the library queue its work on `stream`."""
+        return contextlib.nullcontext()
+
+    def asarray(self, values: Any) -> Array:
+        return np.asarray(values)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return np.empty(shape, dtype)
+
+    def copy(self, array: Array) -> Array:
+        return array.copy()
+
+    def sparse(self, offsets: Array, cols: Array, values: Array, shape: tuple[int, int]) -> Any:
+        return importlib.import_module("scipy.sparse").csr_matrix((values, cols, offsets), shape)
+
+    def nonzero(self, array: Array) -> tuple[Array, ...]:
+        return tuple(array.nonzero())
+
+    def borrow(self, address: int, shape: tuple[int, ...], dtype: str) -> Array:
+        """An array over the library's memory, stored row after row."""
+        if 0 in shape:
+            return self.empty(shape, dtype)
+        return self._borrow({"data": (address, False), "shape": shape, "typestr": np.dtype(dtype).str, "version": 3})
+
+    def _borrow(self, interface: dict[str, Any]) -> Array:
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+    def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
+        """A view that is ready for work on `stream` of `gpu`, which is None for the CPU."""
+        array = np.asarray(values)
+        code, size = _NUMPY_TYPES.get(array.dtype), array.itemsize
+        if code is None and array.dtype.kind == "c":
+            raise _refuse_complex(name)
+        if code is None and array.dtype.kind not in "iuf":
+            raise TypeError(f"{name} must be an array of numbers, not a {type(values).__name__} of {array.dtype}")
+        if code is None or not array.flags.aligned:
+            array, code, size = array.astype(np.float64), abi.CORRIE_FLOAT64, 8
+        steps = [stride // size for stride in array.strides]
+        view = _make_view(array.ctypes.data, code, abi.CORRIE_HOST, array.shape, steps, name)
+        view.owner = array
+        return view
+
+
+class _DLPack(Kind):
+    """Any other producer of DLPack on a GPU. It offers no way to make an array, so results are NumPy's."""
+
+    def __init__(self, gpu: int | None) -> None:
+        self.gpu = gpu
+
+    def asarray(self, values: Any) -> Array:
+        return values
+
+    def _export(self, array: Array, stream: int | None) -> object:
+        """A capsule. `stream` is made to wait for the array, unless it is None."""
+        return array.__dlpack__(stream=stream or -1)
+
+    def _as_double(self, array: Array) -> Array:
+        return array.astype("float64")
+
+    def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
+        if self.gpu is not None and self.gpu != gpu:
+            place = "the CPU" if gpu is None else f"cuda:{gpu}"
+            raise bad_argument(
+                f"{name} is on cuda:{self.gpu}, but the work is on {place}: set device='cuda:{self.gpu}'"
+            )
+        on_other_stream = self.gpu is not None and self.stream() != stream
+        capsule = self._export(values, (stream or LEGACY_STREAM) if on_other_stream else None)
+        tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+        code = _DLPACK_TYPES.get((tensor.code, tensor.bits))
+        if code is None:
+            if tensor.code == _DLPACK_COMPLEX:
+                raise _refuse_complex(name)
+            return self.view(self._as_double(values), name, gpu, stream)
+        ndim, strides = tensor.ndim, tensor.strides
+        shape = tuple(tensor.shape[:ndim])
+        steps = strides[:ndim] if strides else (*shape[1:], 1)
+        location = abi.CORRIE_HOST if self.gpu is None else abi.CORRIE_DEVICE
+        view = _make_view(tensor.data + tensor.byte_offset, code, location, shape, steps, name)
+        view.owner, view.on_other_stream = capsule, on_other_stream  # a capsule that is not consumed frees itself
+        return view
+
+
+class _CuPy(_DLPack):
+    def __init__(self, gpu: int) -> None:
+        self.gpu, self._cupy = gpu, sys.modules["cupy"]
+
+    def stream(self) -> int:
+        return int(self._cupy.cuda.get_current_stream(self.gpu).ptr)
+
+    def stream_owner(self) -> object:
+        return self._cupy.cuda.get_current_stream(self.gpu)
+
+    def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
+        cuda, stack = self._cupy.cuda, contextlib.ExitStack()
+        stack.enter_context(cuda.Device(self.gpu))
+        if stream != self.stream() and hasattr(cuda.Stream, "from_external"):
+            stack.enter_context(cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, stream))))
+        elif stream != self.stream():
+            stack.enter_context(cuda.ExternalStream(stream))
+        return stack
+
+    def _on_device(self, function: Any, *arguments: Any) -> Any:
+        if self._cupy.cuda.runtime.getDevice() == self.gpu:
+            return function(*arguments)
+        with self._cupy.cuda.Device(self.gpu):
+            return function(*arguments)
+
+    def _export(self, array: Array, stream: int | None) -> object:
+        return self._on_device(super()._export, array, stream) if stream else array.__dlpack__(stream=-1)
+
+    def asarray(self, values: Any) -> Array:
+        if isinstance(values, (list, tuple)) and any(isinstance(value, self._cupy.ndarray) for value in values):
+            return self._cupy.stack([self.asarray(value) for value in values])
+        return self._on_device(self._cupy.asarray, values)
+
+    def sparse(self, offsets: Array, cols: Array, values: Array, shape: tuple[int, int]) -> Any:
+        return importlib.import_module("cupyx.scipy.sparse").csr_matrix((values, cols, offsets), shape)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._on_device(self._cupy.ndarray, shape, dtype)
+
+    def _borrow(self, interface: dict[str, Any]) -> Array:
+        return self._cupy.asarray(SimpleNamespace(__cuda_array_interface__=interface))
+
+
+class _Torch(_DLPack):
+    def __init__(self, gpu: int | None) -> None:
+        self.gpu, self._torch = gpu, sys.modules["torch"]
+        self._device = self._torch.device("cpu" if gpu is None else f"cuda:{gpu}")
+        # The public way makes a Stream object, which takes several microseconds.
+        self._raw_stream = getattr(self._torch._C, "_cuda_getCurrentRawStream", None)
+
+    def stream(self) -> int | None:
+        if self.gpu is None:
+            return None
+        if self._raw_stream:
+            return int(self._raw_stream(self.gpu))
+        return int(self._torch.cuda.current_stream(self.gpu).cuda_stream)
+
+    def _stream_at(self, stream: int) -> Any:
+        cuda = self._torch.cuda
+        return (
+            cuda.ExternalStream(stream, self._device) if stream > LEGACY_STREAM else cuda.default_stream(self._device)
+        )
+
+    def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
+        if self.gpu is None or stream == self.stream():
+            return contextlib.nullcontext()
+        manager: contextlib.AbstractContextManager[Any] = self._torch.cuda.stream(self._stream_at(stream))
+        return manager
+
+    def _export(self, array: Array, stream: int | None) -> object:
+        if stream:
+            self._stream_at(stream).wait_stream(self._torch.cuda.current_stream(self.gpu))
+        if array.requires_grad or array.is_neg():
+            array = array.detach().resolve_neg()
+        return self._torch.utils.dlpack.to_dlpack(array)
+
+    def _as_double(self, array: Array) -> Array:
+        return array.double()
+
+    def asarray(self, values: Any) -> Array:
+        if isinstance(values, (list, tuple)) and any(isinstance(value, self._torch.Tensor) for value in values):
+            return self._torch.stack([self.asarray(value) for value in values])
+        tensor = values if isinstance(values, self._torch.Tensor) else self._torch.as_tensor(np.array(values))
+        return tensor.detach().to(self._device)
+
+    def sparse(self, offsets: Array, cols: Array, values: Array, shape: tuple[int, int]) -> Any:
+        return self._torch.sparse_csr_tensor(offsets, cols, values, shape, check_invariants=False)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+
+    def copy(self, array: Array) -> Array:
+        return array.clone()
+
+    def nonzero(self, array: Array) -> tuple[Array, ...]:
+        return tuple(array.nonzero(as_tuple=True))
+
+    def _borrow(self, interface: dict[str, Any]) -> Array:
+        if self.gpu is None:
+            return self._torch.from_numpy(super()._borrow(interface))
+        return self._torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device=self._device)
+
+
+NUMPY = Kind()
+_kinds: dict[tuple[type, int | None], Kind] = {}
+
+
+def _known(library: Any, gpu: int | None) -> Kind:
+    return _kinds.get((library, gpu)) or _kinds.setdefault((library, gpu), library(gpu))
+
+
+def kind_of(values: Any) -> Kind:
+    if isinstance(values, np.ndarray):
+        return NUMPY
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and isinstance(values, torch.Tensor):
+        if not (values.is_cuda or values.is_cpu):
+            raise UnsupportedError(f"a tensor is on {values.device}, and Corrie takes only CPU and CUDA memory")
+        return _known(_Torch, values.get_device() if values.is_cuda else None)
+    if cupy and isinstance(values, cupy.ndarray):
+        return _known(_CuPy, values.device.id)
+    if hasattr(values, "__dlpack_device__"):
+        device_type, index = values.__dlpack_device__()
+        if device_type in _DLPACK_CUDA:
+            return _known(_DLPack, index)
+        if device_type not in _DLPACK_HOST:
+            raise UnsupportedError(f"an array is on DLPack device type {device_type}, which is neither CPU nor CUDA")
+        return _known(_HostDLPack, None)
+    return NUMPY
+
+
+class _HostDLPack(Kind):
+    def __init__(self, gpu: None) -> None:
+        self.gpu = gpu
+
+    def asarray(self, values: Any) -> Array:
+        return np.asarray(values) if hasattr(values, "__array__") else np.from_dlpack(values)
+
+    def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
+        return super().view(self.asarray(values), name, gpu, stream)
+
+
+def result_kind(values: Any) -> Kind:
+    """The kind of a result that answers `values`."""
+    kind = kind_of(values)
+    return NUMPY if type(kind) in (_DLPack, _HostDLPack) else kind
+
+
+def as_array(values: Any) -> Array:
+    """`values` as an array of its own kind, with no copy."""
+    return kind_of(values).asarray(values)
+
+
+def to_numpy(values: Any) -> Array:
+    """`values` on the host, wherever they are."""
+    array = as_array(values)
+    return np.asarray(array.cpu() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else array)
+
+
+def type_name(array: Array) -> str:
+    """Such as "float32", for every library."""
+    return str(getattr(array, "dtype", "")).removeprefix("torch.")
+
+
+def copy_to_numpy(array: Any, vector: bool = False) -> Array:
+    """A copy of a host corrie_array that is stored with positive strides."""
+    dtype = np.dtype(TYPE_NAMES[array.type])
+    span = (array.rows - 1) * array.row_stride + (array.cols - 1) * array.col_stride + 1
+    if not array.rows or not array.cols:
+        copy = np.empty((array.rows, array.cols), dtype)
+    else:
+        strides = (array.row_stride * dtype.itemsize, array.col_stride * dtype.itemsize)
+        memory = NUMPY.borrow(array.data, (span,), dtype.name)
+        copy = np.ndarray((array.rows, array.cols), dtype, memory, strides=strides).copy()
+    return copy.reshape(-1) if vector else copy

@@ -1,0 +1,259 @@
+"""Solving A x = b."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ._arrays import Array, as_array, result_kind, type_name
+from ._context import Gate, Handle, Owner
+from ._errors import ConvergenceWarning, SingularError, bad_argument, error_of, status_name
+from ._library import Hook, abi, c, hook_address, sized
+from ._matrix import MATRIX_OPTIONS, Matrix, place, product_hook, source_of, writable_view
+from ._options import OptionTable, Reader, Record, documents, refuse_unknown
+
+_OPTIONS = OptionTable(abi.corrie_solver_options, c.corrie_solver_options_init, c.corrie_solver_option_table())
+_read_report = Reader(
+    abi.corrie_solver_report, **{name: _OPTIONS.choices(name) for name in ("method", "preconditioner", "ordering")}
+)
+_read_iteration = Reader(abi.corrie_solver_iteration)
+
+
+class Outcome(Record):
+    """How a solve ended. `status` is "converged" or the cause, and `message` then says more."""
+
+    success: bool
+    status: str
+    message: str
+    device: str
+
+
+def outcome_of(gate: Gate, status: int, message: str) -> dict[str, Any]:
+    name = status_name(status) if status else "converged"
+    return {"success": not status, "status": name, "message": message, "device": gate.device}
+
+
+def warn_unless_converged(outcome: Outcome) -> None:
+    """Speaks of the line that called the public function that calls this."""
+    if not outcome.success and outcome.status != "cancelled":
+        warnings.warn(outcome.message, ConvergenceWarning, stacklevel=3)
+
+
+class SolverReport(Record):
+    """What a solver did. The residual is the true one, and each figure is the greatest over the right-hand sides.
+    Figures that do not apply to the method are 0."""
+
+    method: str
+    method_reason: str
+    preconditioner: str
+    iterations: int
+    residual_norm: float
+    relative_residual: float
+    setup_seconds: float
+    solve_seconds: float
+    ordering: str
+    single_factor: int
+    factor_nonzeros: int
+    replaced_pivots: int
+    failed_column: int
+    log_determinant: float
+
+
+class SolveResult(Outcome, SolverReport):
+    """The solution `x`, of b's kind, with the solver's report."""
+
+    x: Array
+
+
+class SolverIteration(Record):
+    """What `progress` is told. `rhs` is the column of b, and the residual is the method's own estimate."""
+
+    rhs: int
+    iteration: int
+    relative_residual: float
+    seconds: float
+
+
+class Factor(NamedTuple):
+    """L in compressed columns, in the order that SciPy's csc_array takes."""
+
+    values: Array
+    row_indices: Array
+    col_offsets: Array
+
+
+@documents(_OPTIONS, MATRIX_OPTIONS)
+class Solver(Owner):
+    """The analysis, factor or preconditioner of one matrix, for solving many times.
+
+    `matrix` is a Matrix, or whatever Matrix takes, with its keywords. One that is not positive definite raises
+    SingularError.
+
+    preconditioner: a name; or a function, an operator or a matrix that applies an approximate inverse of A.
+    permutation: Cholesky's order of elimination.
+    progress: is given a SolverIteration at least every 1,024 iterations, and returns True to cancel.
+    """
+
+    matrix: Matrix
+
+    def __init__(
+        self,
+        matrix: Any,
+        method: str | None = None,
+        *,
+        preconditioner: Any = None,
+        permutation: Array = None,
+        progress: Callable[[SolverIteration], bool | None] | None = None,
+        **options: Any,
+    ) -> None:
+        is_named = preconditioner is None or isinstance(preconditioner, str)
+        named = {"method": method, "preconditioner": preconditioner if is_named else None}
+        settings = _OPTIONS.make(_OPTIONS.take(options) | named)
+        if isinstance(matrix, Matrix):
+            refuse_unknown(options, _OPTIONS)
+            self.matrix = matrix
+        else:
+            general = {"context", "device", "threads", "memory_limit", "keep_pattern", "like"}
+            refuse_unknown({name: None for name in options if name not in general}, _OPTIONS, MATRIX_OPTIONS)
+            self.matrix = Matrix(matrix, **options)
+        self._uses_guess = bool(settings.use_guess)
+        gate = self.matrix._handle.gate
+        self._hooks = [self._watch(gate, settings, progress)]
+        if not is_named:
+            self._hooks.append(self._precondition(gate, settings, preconditioner))
+        order = gate.optional_view(permutation, "the permutation")
+        if order is not None:
+            settings.permutation = order.pointer()
+        handle = Handle(gate, c.corrie_solver_destroy, self.matrix._handle)
+        status, message = gate.attempt(c.corrie_solver_create, self.matrix._handle, settings, handle)
+        self._own(handle)
+        self._check(status, message)
+
+    @staticmethod
+    def _watch(gate: Gate, settings: Any, progress: Any) -> Hook:
+        def tell(address: int, *_: int) -> int:
+            return bool(progress(SolverIteration(_read_iteration(abi.corrie_solver_iteration.from_address(address)))))
+
+        hook = Hook(gate.kept, None if progress is None else tell)
+        settings.progress, settings.progress_data = hook_address("progress"), hook.address
+        return hook
+
+    def _precondition(self, gate: Gate, settings: Any, inverse: Any) -> Hook:
+        function = inverse if callable(inverse) else inverse.__matmul__
+        matrix = self.matrix
+        hook = Hook(
+            gate.kept,
+            product_hook(gate, function, "the preconditioner", matrix._callback_kind, matrix.shape, matrix.dtype),
+        )
+        settings.precondition, settings.precondition_data = hook_address("first"), hook.address
+        return hook
+
+    def _check(self, status: int, message: str, result: Record | None = None) -> None:
+        if status:
+            error = error_of(status, message)
+            if isinstance(error, SingularError):
+                error.result = result or self.report
+            try:
+                raise error
+            finally:
+                del error  # or this frame and the traceback would keep each other, and the factor
+
+    def _solve(self, b: Array, x0: Array, out: Array) -> SolveResult:
+        handle, matrix = self._handle, self.matrix  # held, in case a callback closes the solver
+        gate = handle.gate
+        b_view = gate.view(b, "b")
+        if x0 is not None and not self._uses_guess:
+            raise bad_argument("x0 needs a Solver that was made with use_guess=True")
+        if out is None:
+            kind = result_kind(b)
+            x = kind.empty((matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
+        else:
+            kind, x = result_kind(out), out
+        if self._uses_guess and (x0 is not None or out is None):
+            guess: Array = 0 if x0 is None else kind.asarray(x0)
+            if x0 is not None and tuple(guess.shape) != tuple(x.shape):
+                raise bad_argument(f"x0 has the shape {tuple(guess.shape)}, and x {tuple(x.shape)}")
+            x[...] = guess
+        x_view = kind.view(x, "x", gate.gpu, gate.stream) if out is None else writable_view(gate, out)
+        report = sized(abi.corrie_solver_report)
+        status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report)
+        result = SolveResult({"x": x, **outcome_of(gate, status, message), **_read_report(report)})
+        if status in (abi.CORRIE_SINGULAR, abi.CORRIE_NOT_POSITIVE_DEFINITE):
+            result.x = None
+            self._check(status, message, result)
+        return result
+
+    def solve(self, b: Array, x0: Array = None, *, out: Array = None) -> SolveResult:
+        """Solves for each column of b. The solution goes into `out` if that is given.
+
+        With use_guess=True the solver starts from `x0`, or else from `out`, or else from 0. If it does not converge, it
+        gives a ConvergenceWarning, and `x` is the last iterate.
+        """
+        result = self._solve(b, x0, out)
+        warn_unless_converged(result)
+        return result
+
+    def update(self, values: Any) -> None:
+        """Replaces the matrix's values, as Matrix.update does, and refreshes. After a SingularError it can be updated
+        again."""
+        self.matrix.update(values)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Makes the factor or preconditioner again, with no new analysis. A solve does so itself if the values
+        changed."""
+        handle = self._handle
+        self._check(*handle.gate.attempt(c.corrie_solver_refresh, handle))
+
+    @property
+    def report(self) -> SolverReport:
+        """The report of the last refresh or solve."""
+        report, handle = sized(abi.corrie_solver_report), self._handle
+        handle.gate.peek(c.corrie_solver_describe, handle, report)
+        return SolverReport(_read_report(report))
+
+    def permutation(self) -> Array:
+        """Cholesky's P, in P A P' = L L': row k of the reordered matrix is row permutation[k] of A."""
+        handle = self._handle
+        permutation, view = handle.gate.output(self.matrix._kind, self.matrix.shape[:1], "int64")
+        handle.gate.call(c.corrie_solver_get_permutation, handle, view)
+        return permutation
+
+    def factor(self) -> Factor:
+        """Cholesky's L, as arrays of the matrix's kind: `scipy.sparse.csc_array(solver.factor())` makes it a matrix."""
+        handle, kind, room = self._handle, self.matrix._kind, (self.report.factor_nonzeros,)
+        offsets, offsets_view = handle.gate.output(kind, (self.matrix.shape[1] + 1,), "int64")
+        rows, rows_view = handle.gate.output(kind, room, "int64")
+        values, values_view = handle.gate.output(kind, room, self.matrix.dtype)
+        handle.gate.call(c.corrie_solver_get_factor, handle, offsets_view, rows_view, values_view)
+        count = int(offsets[-1]) - int(offsets[0])
+        return Factor(values[:count], rows[:count], offsets)
+
+    def close(self) -> None:
+        """Frees the factor or preconditioner now. The matrix goes once nothing else holds it."""
+        super().close()
+        self.__dict__.pop("matrix", None)
+
+
+@documents(_OPTIONS, MATRIX_OPTIONS)
+def solve(matrix: Any, b: Array, method: str | None = None, *, x0: Array = None, **options: Any) -> SolveResult:
+    """Solves A x = b once, for each column of b. It takes the arguments of Solver, and `x0` is a starting guess.
+
+    The precision is single if both A and b are float32. If the solve does not converge, it gives a ConvergenceWarning.
+    A matrix that is singular, or not positive definite where it must be, raises SingularError.
+    """
+    if x0 is not None:
+        options["use_guess"] = True
+    if isinstance(matrix, Matrix):
+        with Solver(matrix, method, **options) as solver:
+            result = solver._solve(b, x0, None)
+    else:
+        b = as_array(b)
+        source = source_of(matrix, options.pop("like", b))
+        options.setdefault("precision", "single" if type_name(source.values) == type_name(b) == "float32" else "double")
+        with (
+            place(source, options, b).for_one_call() as context,
+            Solver(source, method, context=context, keep_pattern=False, like=b, **options) as solver,
+        ):
+            result = solver._solve(b, x0, None)
+    warn_unless_converged(result)
+    return result
