@@ -56,7 +56,8 @@ static void reduce_leaf(const corrie_rows *rows, int64_t begin, int64_t end, con
                         int64_t leaf) {
     _Alignas(64) double tile[TILE_LENGTH];
     const int width = rows->width;
-    const int64_t tile_rows = corrie_min(MOST_TILE_ROWS, TILE_LENGTH / (width + 1) / ROW_MULTIPLE * ROW_MULTIPLE);
+    const int64_t tile_rows =
+        corrie_min(MOST_TILE_ROWS, (int64_t)TILE_LENGTH / (width + 1) / ROW_MULTIPLE * ROW_MULTIPLE);
     memset(corrie_qr_entry(triangles, leaf, 0, 0), 0, sizeof(double) * (size_t)width * (size_t)width);
     memset(corrie_qr_entry(triangles, leaf, 0, width), 0, sizeof(double) * (size_t)width);
     for (; begin < end; begin += tile_rows) {

@@ -58,6 +58,8 @@ static corrie_status check_callbacks(corrie_context *context, const corrie_callb
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "callbacks on device arrays need a CUDA context");
     if (precision == CORRIE_SINGLE && given->relative_step != CORRIE_AUTO && given->relative_step < 0x1p-22)
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "relative_step is too small for single precision");
+    if (precision == CORRIE_SINGLE && (given->typical_size < 1e-30 || given->typical_size > 1e30))
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "typical_size is out of the range of single precision");
     if (!given->row_offsets != !given->columns)
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "a pattern needs both `row_offsets` and `columns`");
     if (given->columns) {

@@ -116,8 +116,10 @@ static void check_walk(corrie_context *context, int n, bool by_differences) {
     const corrie_array rows = corrie_host_array(chosen, CORRIE_INT32, 3, 1);
     const corrie_array wide = corrie_host_array(values, CORRIE_FLOAT64, 3, n);
     assert_ok(context, corrie_covariance_block(covariance, "x", &rows, "x", NULL, &wide));
-    for (int k = 0; k < 3 * n; k++)
-        assert_near(values[k], fmin(chosen[k / n], k % n) / 4, 1e-8 * chosen[k / n]);
+    for (int k = 0; k < 3 * n; k++) {
+        const int32_t row = chosen[k / n];
+        assert_near(values[k], fmin(row, k % n) / 4, 1e-8 * row);
+    }
     corrie_covariance_destroy(covariance);
     free(values);
     test_sums_free(sums);

@@ -95,7 +95,7 @@ static void call(test_sums *sums, void (*find)(test_sums *, const double *, doub
     const bool single = x->type == CORRIE_FLOAT32;
     const int64_t length = x->rows + result->rows * result->cols;
     double *wide = calloc((size_t)length + 1, sizeof *wide);
-    char *raw = calloc((size_t)length + 1, sizeof *wide),
+    char *raw = calloc((size_t)length + 1, corrie_type_size(x->type)),
          *raw_result = raw + (size_t)x->rows * corrie_type_size(x->type);
     transfer(sums->context, x, raw, false);
     transfer(sums->context, result, raw_result, false);

@@ -166,7 +166,7 @@ static void weights_and_a_loss_reach_the_cost_but_not_the_residuals(void **state
     const corrie_array weights = corrie_host_array((double[]){4, 9}, CORRIE_FLOAT64, 2, 1);
     assert_ok(*state, corrie_problem_set_weights(sums->problem, "f", &weights));
     assert_ok(*state, corrie_problem_set_loss(sums->problem, "f", CORRIE_LOSS_HUBER, 1));
-    double cost = 0, f[2];
+    double cost = 0, f[2] = {0};
     const corrie_array residuals = corrie_host_array(f, CORRIE_FLOAT64, 2, 1);
     assert_ok(*state, corrie_problem_cost(sums->problem, &cost));
     assert_near(cost, (2 * 6 - 1 + 0.75 * 0.75) / 2, 1e-14);
@@ -232,6 +232,8 @@ static void the_shape_cannot_change(void **state) {
 
     sums = test_sums_new(*state, 0, 0);
     assert_ok(*state, test_sums_open(sums));
+    assert_fails(*state, corrie_problem_set_variables(sums->problem, "x", &five), CORRIE_INVALID_ARGUMENT,
+                 "0 unknowns");
     assert_int_equal(run_checker(sums).row, -1);
     test_sums_free(sums);
 }
