@@ -35,8 +35,8 @@ typedef struct corrie_fit_options {
     uint64_t size;
     corrie_fit_method method;
     corrie_linear_solver linear_solver;
-    int64_t max_iterations; /* trial steps */
-    double tolerance;       /* on the relative fall in cost; CORRIE_AUTO chooses by size and precision */
+    int64_t max_iterations; /* trial steps; CORRIE_AUTO chooses by size */
+    double tolerance;       /* on the relative fall in cost; CORRIE_AUTO chooses by size */
     int64_t max_linear_iterations;
     int32_t eliminate; /* whether to take the Schur complement of a table, where one allows it */
 

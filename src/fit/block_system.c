@@ -101,6 +101,7 @@ static corrie_status build(block_system *blocks, corrie_problem *problem, bool e
         .tally = &problem->evaluator->tally,
         .step = schur->step,
         .scale = schur->scale,
+        .is_mostly_eliminated = corrie_schur_is_mostly_eliminated(schur),
         .eliminated_table = schur->eliminated ? problem->model->variables[schur->eliminated->variable].name : NULL,
     };
     return CORRIE_OK;

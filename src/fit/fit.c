@@ -47,8 +47,11 @@ static corrie_status set_up(fit *run) {
     corrie_system *system = run->system;
     const double rounding = run->problem->precision == CORRIE_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
     run->rule = (corrie_stopping_rule){run->options.tolerance, rounding, system->residual_count};
+    const bool is_small = system->unknowns->count <= CORRIE_FEW_UNKNOWNS;
     if (run->rule.tolerance == CORRIE_AUTO)
-        run->rule.tolerance = system->unknowns->count <= CORRIE_FEW_UNKNOWNS ? 1e-12 : 1e-6;
+        run->rule.tolerance = is_small ? 1e-12 : 1e-6;
+    if (run->options.max_iterations == CORRIE_AUTO)
+        run->options.max_iterations = is_small ? 10000 : 1000;
     run->strategy = (corrie_strategy){system, &run->arena, .rounding = rounding};
     CORRIE_TRY(methods[run->options.method]->start(&run->strategy));
     CORRIE_TRY(corrie_mover_start(&run->arena, system, &run->mover));
@@ -136,38 +139,81 @@ static corrie_status check_may_go_on(const fit *run) {
     return CORRIE_OK;
 }
 
+/* Linearises at the values, which have just been accepted. The first Jacobian came with the first cost. */
+static corrie_status arrive(fit *run) {
+    if (run->report.iterations > 0)
+        CORRIE_TRY(run->system->steps->evaluate(run->system, CORRIE_JACOBIAN_AT_VALUES));
+    return corrie_mover_freeze(&run->mover, 4 * run->rule.rounding * run->report.final_cost);
+}
+
+static corrie_status conclude(fit *run, const corrie_proposal *proposal, const corrie_trial *trial, double damping,
+                              bool accepted) {
+    if (accepted) {
+        corrie_mover_accept(&run->mover);
+        run->report.final_cost = fmin(trial->cost, trial->trial_cost); /* polishing may raise it by a rounding error */
+    }
+    return tell_progress(run, (corrie_fit_iteration){.damping = damping,
+                                                     .gain_ratio = corrie_gain_ratio(trial),
+                                                     .linear_iterations = proposal->outcome.linear_iterations,
+                                                     .accepted = accepted});
+}
+
+/* The cost is flat at a minimum, so it settles only half of the variables' digits. The gradient settles the rest: once
+ * the cost can no longer judge steps, short undamped ones are taken on the model's word for as long as they keep
+ * shrinking. */
+static corrie_status polish(fit *run, bool moved) {
+    corrie_system *system = run->system;
+    const corrie_step_request request = {4 * run->rule.rounding, 1, .accurate = true};
+    for (double last_fall = INFINITY; run->report.iterations < run->options.max_iterations; moved = true) {
+        if (moved)
+            CORRIE_TRY(arrive(run));
+        corrie_proposal proposal = {.step = system->step, .length = 1};
+        corrie_trial trial;
+        CORRIE_TRY(system->steps->solve(system, &request, &proposal.outcome));
+        CORRIE_TRY(try_proposal(run, &proposal, &trial));
+        const double fall = corrie_predicted_fall(&trial), noise = corrie_residual_rounding(&run->rule, &trial);
+        const bool accepts = fall > 0 && fall < 0.8 * last_fall &&
+                             trial.step_square <= sqrt(run->rule.rounding) * trial.magnitude &&
+                             trial.trial_cost <= trial.cost + 4 * corrie_cost_resolution(&run->rule, &trial);
+        CORRIE_TRY(conclude(run, &proposal, &trial, request.damping, accepts));
+        if (!accepts || fall <= fmax(run->rule.tolerance * trial.cost, noise * noise))
+            break;
+        last_fall = fall;
+    }
+    return CORRIE_OK;
+}
+
+static corrie_status finish(fit *run, corrie_convergence convergence, const corrie_trial *trial, bool moved) {
+    const double noise = corrie_residual_rounding(&run->rule, trial);
+    if (convergence == CORRIE_WITHIN_TOLERANCE)
+        return stop_at_minimum(run, "the cost can fall by no more than the tolerance", noise);
+    if (trial->potential > noise * noise && run->system->solver != CORRIE_LINEAR_PCG)
+        CORRIE_TRY(polish(run, moved));
+    return stop_at_minimum(run, "the cost can fall by no more than its rounding error", noise);
+}
+
 static corrie_status iterate(fit *run) {
     const corrie_strategy_steps *method = methods[run->options.method];
-    corrie_system *system = run->system;
     CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = run->strategy.damping, .accepted = 1}));
-    const char *converged = NULL;
+    corrie_convergence convergence = CORRIE_NOT_CONVERGED;
     for (bool moved = true; !(run->report.stop_reason = solved_outright(run));) {
-        if (system->unknowns->count == 0)
+        if (run->system->unknowns->count == 0)
             return stop_at_minimum(run, "no variable is free", 0);
         CORRIE_TRY(check_may_go_on(run));
-        if (moved && run->report.iterations > 0)
-            CORRIE_TRY(system->steps->evaluate(system, CORRIE_JACOBIAN_AT_VALUES));
         if (moved)
-            CORRIE_TRY(corrie_mover_freeze(&run->mover, 4 * run->rule.rounding * run->report.final_cost));
+            CORRIE_TRY(arrive(run));
 
         /* A rough step may be small only because it is rough, so an accurate one must confirm convergence. */
         corrie_proposal proposal;
         corrie_trial trial;
-        CORRIE_TRY(method->propose(&run->strategy, moved, converged != NULL, &proposal));
+        CORRIE_TRY(method->propose(&run->strategy, moved, convergence != CORRIE_NOT_CONVERGED, &proposal));
         CORRIE_TRY(try_proposal(run, &proposal, &trial));
         const double damping = run->strategy.damping;
         moved = method->judge(&run->strategy, &proposal, &trial);
-        if (moved) {
-            corrie_mover_accept(&run->mover);
-            run->report.final_cost = trial.trial_cost;
-        }
-        CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = damping,
-                                                             .gain_ratio = corrie_gain_ratio(&trial),
-                                                             .linear_iterations = proposal.outcome.linear_iterations,
-                                                             .accepted = moved}));
-        converged = corrie_convergence(&run->rule, &trial);
-        if (converged && !proposal.outcome.is_rough)
-            return stop_at_minimum(run, converged, corrie_residual_rounding(&run->rule, &trial));
+        CORRIE_TRY(conclude(run, &proposal, &trial, damping, moved));
+        convergence = corrie_convergence_of(&run->rule, &trial);
+        if (convergence != CORRIE_NOT_CONVERGED && !proposal.outcome.is_rough)
+            return finish(run, convergence, &trial, moved);
     }
     return CORRIE_OK;
 }

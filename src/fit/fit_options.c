@@ -8,7 +8,7 @@ static const char *const linear_solver_names[] = {"auto", "dense-cholesky", "pcg
 
 static const corrie_fit_options defaults = {
     .size = sizeof(corrie_fit_options),
-    .max_iterations = 1000,
+    .max_iterations = CORRIE_AUTO,
     .tolerance = CORRIE_AUTO,
     .max_linear_iterations = CORRIE_AUTO,
     .eliminate = 1,
@@ -20,8 +20,8 @@ static const corrie_option option_list[] = {
      .help = "how steps are chosen"},
     {CORRIE_OPTION_OF(corrie_fit_options, linear_solver), .kind = CORRIE_OPTION_CHOICE, .choices = linear_solver_names,
      .help = "how each step's linear system is solved"},
-    {CORRIE_OPTION_OF(corrie_fit_options, max_iterations), .kind = CORRIE_OPTION_INTEGER, .maximum = INFINITY,
-     .help = "the most trial steps"},
+    {CORRIE_OPTION_OF(corrie_fit_options, max_iterations), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1,
+     .maximum = INFINITY, .help = "the most trial steps"},
     {CORRIE_OPTION_OF(corrie_fit_options, tolerance), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1, .maximum = 1,
      .help = "stop when the cost can fall by no more than this share of itself"},
     {CORRIE_OPTION_OF(corrie_fit_options, max_linear_iterations), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1,

@@ -4,11 +4,20 @@
 
 #include "fit/strategy.h"
 
-static const double FIRST_DAMPING = 1e-4, MOST_DAMPING = 1e24;
+static const double CAUTIOUS_DAMPING = 1e-4, BOLD_DAMPING = 1e-8, MOST_DAMPING = 1e24;
 
+/* A gain ratio this near 1 shows that the linear model holds over the whole step. */
+static const double FAITHFUL = 0.01;
+
+/* In a large graph the error lies in smooth modes whose scaled eigenvalues are tiny, and the usual first damping would
+ * hold them back for many steps. It is kept where an undamped step is a risk: few parameters are often strongly
+ * non-linear, an eliminated variable has few rows to determine it, and PCG needs the damping to converge. */
 static corrie_status start(corrie_strategy *strategy) {
-    strategy->damping = FIRST_DAMPING;
+    const corrie_system *system = strategy->system;
+    const bool is_cautious = system->unknowns->count <= CORRIE_FEW_UNKNOWNS || system->is_mostly_eliminated ||
+                             system->solver == CORRIE_LINEAR_PCG;
     strategy->lm.least_damping = 4 * strategy->rounding;
+    strategy->damping = is_cautious ? CAUTIOUS_DAMPING : fmax(BOLD_DAMPING, 16 * strategy->rounding);
     strategy->lm.growth = 2;
     return CORRIE_OK;
 }
@@ -21,7 +30,15 @@ static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool 
     return system->steps->solve(system, &request, &proposal->outcome);
 }
 
-static double factor_after_acceptance(double gain) {
+/* A step longer than the variables themselves can lower the cost and yet land on a plateau, as where an exponential has
+ * vanished. It is taken only if the model held all the way. */
+static double least_gain(const corrie_trial *trial) {
+    return trial->magnitude > 0 && trial->step_square > trial->magnitude ? 1 - FAITHFUL : CORRIE_LEAST_GAIN;
+}
+
+static double factor_after_acceptance(const corrie_trial *trial, double gain) {
+    if (trial->is_restrained && fabs(gain - 1) < FAITHFUL)
+        return 0.1;
     const double excess = 2 * gain - 1;
     return fmax(1.0 / 3, 1 - excess * excess * excess);
 }
@@ -34,10 +51,10 @@ static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, co
     trial->is_restrained = -proposal->slope > 2 * proposal->curvature;
 
     const double gain = corrie_gain_ratio(trial);
-    const bool accepts = gain > CORRIE_LEAST_GAIN;
+    const bool accepts = gain > least_gain(trial);
     if (!trial->has_step)
-        strategy->lm.least_damping = fmin(FIRST_DAMPING, 4 * strategy->damping);
-    const double factor = accepts ? factor_after_acceptance(gain) : strategy->lm.growth;
+        strategy->lm.least_damping = fmin(CAUTIOUS_DAMPING, 4 * strategy->damping);
+    const double factor = accepts ? factor_after_acceptance(trial, gain) : strategy->lm.growth;
     strategy->damping = fmax(strategy->lm.least_damping, strategy->damping * factor);
     strategy->lm.growth = accepts ? 2 : 2 * strategy->lm.growth;
     strategy->is_exhausted = strategy->damping > MOST_DAMPING;

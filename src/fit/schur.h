@@ -58,6 +58,10 @@ typedef struct corrie_schur {
 corrie_status corrie_schur_create(corrie_evaluator *evaluator, bool eliminate, corrie_schur **schur);
 void corrie_schur_destroy(corrie_schur *schur);
 
+static inline bool corrie_schur_is_mostly_eliminated(const corrie_schur *schur) {
+    return schur->size < schur->unknown_count - schur->size;
+}
+
 /* The rest only queue work. */
 
 /* Sets up the reduced system from the evaluator's Jacobian. D becomes the larger of the squared column norms and

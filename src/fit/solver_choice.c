@@ -1,11 +1,17 @@
-/* How many iterations PCG will need cannot be told from a problem's structure. So unless a factorisation is plainly
- * cheap, PCG starts, and each stage on the way to one (listing pairs, ordering, taking memory) is paid for once PCG has
- * lost that much time to it. No problem then takes much longer than with the better of the two. */
+/* A system that is mostly the normal equations of a graph is ill-conditioned, and rough steps lead it into poor minima,
+ * so it is factored unless that is very dear.
+ *
+ * A Schur complement may need few iterations of PCG or many, and its structure does not tell which. So unless a
+ * factorisation is plainly cheap, PCG starts, and each stage on the way to one (listing pairs, ordering, taking memory)
+ * is paid for once PCG has lost that much time to it. No problem then takes much longer than with the better of the
+ * two. */
 #include "fit/solver_choice.h"
 
 #include <math.h>
 
-static const double CHEAP_ITERATIONS = 8;
+/* What a factorisation may cost, in iterations of PCG, to be taken from the start. */
+static const double CHEAP_ITERATIONS = 8, GRAPH_ITERATIONS = 1000;
+
 static const double ROUGH_MODEL_TOLERANCE = 0.1;
 static const double ACCURATE_MODEL_TOLERANCE = 1e-4;
 
@@ -67,22 +73,40 @@ static corrie_status or_pcg(corrie_solver_choice *choice, corrie_status status) 
     return use(choice, CORRIE_LINEAR_PCG, "a factorisation does not fit in memory");
 }
 
+static corrie_status start_with_pcg(corrie_solver_choice *choice) {
+    const bool may_switch = isfinite(choice->forecast.listing);
+    CORRIE_TRY(use(choice, CORRIE_LINEAR_PCG,
+                   may_switch ? "it needs too few iterations for a factorisation to pay"
+                              : "the reduced system has too many terms to be formed"));
+    choice->may_switch = may_switch;
+    return CORRIE_OK;
+}
+
+static corrie_status factor_unless_dear(corrie_solver_choice *choice) {
+    const corrie_forecast *time = &choice->forecast;
+    const double affordable = GRAPH_ITERATIONS * time->iteration - time->forming;
+    if (time->listing > affordable)
+        return start_with_pcg(choice);
+    CORRIE_TRY(analyse(choice, true));
+    const corrie_cholesky_cost cost = corrie_explicit_predict(choice->sparse);
+    if (cost.factor_seconds + cost.solve_seconds > affordable)
+        return start_with_pcg(choice);
+    return use(choice, CORRIE_LINEAR_SPARSE_CHOLESKY, "exact steps are affordable, and the system needs them");
+}
+
 static corrie_status choose_first(corrie_solver_choice *choice, corrie_fit_method method) {
     const corrie_forecast *time = &choice->forecast;
     if (choice->schur->size == 0)
         return use(choice, CORRIE_LINEAR_DENSE_CHOLESKY, "no unknowns are left after elimination");
-    if (time->listing / 4 + time->forming + time->dense <= CHEAP_ITERATIONS * time->iteration)
-        return or_pcg(choice, use(choice, CORRIE_LINEAR_DENSE_CHOLESKY, "the reduced system is small"));
+    const bool is_small = time->listing / 4 + time->forming + time->dense <= CHEAP_ITERATIONS * time->iteration;
     if (method == CORRIE_FIT_GAUSS_NEWTON)
-        return use(choice, CORRIE_LINEAR_SPARSE_CHOLESKY, "only a factorisation can tell that a system is singular");
-    if (method == CORRIE_FIT_DOGLEG)
-        return or_pcg(choice,
-                      use(choice, CORRIE_LINEAR_SPARSE_CHOLESKY, "dogleg's undamped systems suit a factorisation"));
-    CORRIE_TRY(use(choice, CORRIE_LINEAR_PCG, "it needs too few iterations for a factorisation to pay"));
-    choice->may_switch = isfinite(time->listing);
-    if (!choice->may_switch)
-        choice->reason = "the reduced system has too many terms to be formed";
-    return CORRIE_OK;
+        return use(choice, is_small ? CORRIE_LINEAR_DENSE_CHOLESKY : CORRIE_LINEAR_SPARSE_CHOLESKY,
+                   "only a factorisation can tell that a system is singular");
+    if (is_small)
+        return or_pcg(choice, use(choice, CORRIE_LINEAR_DENSE_CHOLESKY, "the reduced system is small"));
+    if (method == CORRIE_FIT_DOGLEG || !corrie_schur_is_mostly_eliminated(choice->schur))
+        return or_pcg(choice, factor_unless_dear(choice));
+    return start_with_pcg(choice);
 }
 
 corrie_status corrie_solver_choice_begin(corrie_solver_choice *choice, const corrie_fit_options *options) {

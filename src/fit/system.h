@@ -39,6 +39,8 @@ typedef struct corrie_system {
     corrie_tally *tally; /* with room for the steps below, and for two launches for each variable table */
     void *step, *scale;  /* d and D; the fit clears D when it starts */
 
+    bool is_mostly_eliminated; /* more than half of the unknowns are */
+
     /* For the report. */
     corrie_linear_solver solver;
     const char *reason, *eliminated_table;

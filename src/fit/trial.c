@@ -13,9 +13,9 @@ double corrie_residual_rounding(const corrie_stopping_rule *rule, const corrie_t
     return isfinite(trial->magnitude) ? rule->rounding * sqrt(trial->magnitude) : 0;
 }
 
-/* The least change in cost that can be told from rounding. Moving the m residuals by a length e, in no particular
- * direction, changes the cost by about e |r| / sqrt(m) + e^2 / 2. */
-static double resolution(const corrie_stopping_rule *rule, const corrie_trial *trial) {
+/* Moving the m residuals by a length e, in no particular direction, changes the cost by about e |r| / sqrt(m) + e^2
+ * / 2. */
+double corrie_cost_resolution(const corrie_stopping_rule *rule, const corrie_trial *trial) {
     const double error = corrie_residual_rounding(rule, trial);
     return error * sqrt(2 * trial->cost / (double)rule->residual_count) + error * error / 2 +
            4 * rule->rounding * trial->cost;
@@ -23,12 +23,12 @@ static double resolution(const corrie_stopping_rule *rule, const corrie_trial *t
 
 /* A small gradient can hide a long fall along a flat valley. There the step is restrained and the model predicts well,
  * so that the steps are about to grow; the fit then goes on. */
-const char *corrie_convergence(const corrie_stopping_rule *rule, const corrie_trial *trial) {
+corrie_convergence corrie_convergence_of(const corrie_stopping_rule *rule, const corrie_trial *trial) {
     if (!trial->has_step || !isfinite(trial->potential) || (trial->is_restrained && corrie_gain_ratio(trial) > 0.75))
-        return NULL;
+        return CORRIE_NOT_CONVERGED;
     const double actual = trial->cost - trial->trial_cost;
     const double fall = fmax(fabs(trial->potential), isfinite(actual) ? actual : 0);
     if (fall <= rule->tolerance * trial->cost)
-        return "the cost can fall by no more than the tolerance";
-    return fall <= resolution(rule, trial) ? "the cost can fall by no more than its rounding error" : NULL;
+        return CORRIE_WITHIN_TOLERANCE;
+    return fall <= corrie_cost_resolution(rule, trial) ? CORRIE_WITHIN_ROUNDING : CORRIE_NOT_CONVERGED;
 }

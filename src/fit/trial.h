@@ -34,7 +34,16 @@ typedef struct corrie_stopping_rule {
 /* The length by which rounding the variables moves the residuals. */
 double corrie_residual_rounding(const corrie_stopping_rule *rule, const corrie_trial *trial);
 
-/* NULL, or the reason why the trial shows that a minimum has been reached. */
-const char *corrie_convergence(const corrie_stopping_rule *rule, const corrie_trial *trial);
+/* The least change in cost that can be told from rounding. */
+double corrie_cost_resolution(const corrie_stopping_rule *rule, const corrie_trial *trial);
+
+typedef enum corrie_convergence {
+    CORRIE_NOT_CONVERGED,
+    CORRIE_WITHIN_TOLERANCE,
+    CORRIE_WITHIN_ROUNDING
+} corrie_convergence;
+
+/* Whether the trial shows that a minimum has been reached. */
+corrie_convergence corrie_convergence_of(const corrie_stopping_rule *rule, const corrie_trial *trial);
 
 #endif
