@@ -52,7 +52,7 @@ extern const corrie_strategy_steps corrie_levenberg_marquardt, corrie_gauss_newt
 
 /* A column's scale may fall by this factor with each accepted step, and no faster: a derivative that passes through
  * zero must not leave its variable unrestrained. */
-static const double CORRIE_SCALE_MEMORY = 0.1;
+static const double CORRIE_SCALE_MEMORY = 0.3;
 
 /* A step that gains less than this share of what was predicted is rejected. */
 static const double CORRIE_LEAST_GAIN = 1e-3;

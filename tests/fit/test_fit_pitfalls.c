@@ -174,7 +174,7 @@ static int cancel_at_two(void *data, const corrie_fit_iteration *iteration, void
 }
 
 static void cancelling_keeps_the_best_values(void **state) {
-    test_problem test = open_scalar(*state, "sqrt(x) - z", 1, 3);
+    test_problem test = open_scalar(*state, "sqrt(x) - z", 7, 3);
     test.options.progress = cancel_at_two;
     test.options.progress_data = &test;
     assert_fails(*state, test_fit(&test), CORRIE_CANCELLED, "2 iterations");

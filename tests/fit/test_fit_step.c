@@ -201,20 +201,19 @@ static test_problem open_instance(corrie_context *context, const instance *in, c
     return test;
 }
 
-static int keep_last(void *data, const corrie_fit_iteration *iteration, void *stream) {
+static int stop_after_one_step(void *data, const corrie_fit_iteration *iteration, void *stream) {
     (void)stream;
     *(corrie_fit_iteration *)data = *iteration;
-    return 0;
+    return iteration->iteration > 0 && iteration->accepted;
 }
 
 static void check_first_step(test_problem *test, const instance *in, double tolerance) {
     corrie_fit_iteration last;
-    test->options.max_iterations = 1;
-    test->options.progress = keep_last;
+
+    test->options.progress = stop_after_one_step;
     test->options.progress_data = &last;
     set_start(test, in);
-    assert_fails(test->context, test_fit(test), CORRIE_ITERATION_LIMIT, "1 iterations");
-    assert_true(last.accepted);
+    assert_fails(test->context, test_fit(test), CORRIE_CANCELLED, "");
 
     double *step = test_calloc(in->unknowns, sizeof(double)), *moved = test_calloc(in->unknowns, sizeof(double));
     const double cost = reference_step(in, last.damping, step);
