@@ -16,6 +16,11 @@ static test_problem open_variant(corrie_context *context, const char *text, int 
     return test;
 }
 
+/* A quick run leaves out single precision, whose kernels would double its compiling. */
+static int variant_stride(void) {
+    return test_is_quick() ? 2 : 1;
+}
+
 static double tolerance_of(int variant) {
     return variant % 2 ? 2e-3 : 1e-6;
 }
@@ -41,7 +46,7 @@ static void assert_same_axis(const double *actual, const double *expected, int s
 }
 
 static void angles_are_averaged_across_pi(void **state) {
-    for (int variant = 0; variant < VARIANTS; variant++) {
+    for (int variant = 0; variant < VARIANTS; variant += variant_stride()) {
         test_problem test =
             open_variant(*state, "variable a: angle; residual r(x: a, seen: angle) { return wrap(x - seen) }", variant);
         double angle = 2;
@@ -57,7 +62,7 @@ static void angles_are_averaged_across_pi(void **state) {
 
 /* The starts lie at the poles and on the equator, where the tangents' basis changes. */
 static void unit_vectors_reach_any_direction(void **state) {
-    for (int variant = 0; variant < VARIANTS; variant++) {
+    for (int variant = 0; variant < VARIANTS; variant += variant_stride()) {
         test_problem test =
             open_variant(*state, "variable u: unit[3]; residual r(x: u, seen: unit[3]) { return x - seen }", variant);
         double x[ROWS][3] = {{0}}, rows[ROWS][4];
@@ -85,7 +90,7 @@ static void unit_vectors_reach_any_direction(void **state) {
 static void rotations_are_averaged_at_0_and_at_pi(void **state) {
     const char *text = "variable q: so3; residual r(x: q, seen: so3) { return log(relative(seen, x)) }";
     const double angles[][2] = {{0, 0}, {-0.5, 0.5}, {1e-9, 1e-9}, {1, 2}, {M_PI - 1e-7, M_PI - 1e-7}, {M_PI, M_PI}};
-    for (int variant = 0; variant < VARIANTS; variant++) {
+    for (int variant = 0; variant < VARIANTS; variant += variant_stride()) {
         test_problem test = open_variant(*state, text, variant);
         for (int k = 0; k < CORRIE_COUNT_OF(angles); k++) {
             double q[4] = {0, 0, 0, -2}, rows[3][5];

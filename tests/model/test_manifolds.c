@@ -267,7 +267,7 @@ static void check_pose_graph_model(corrie_context *context, const char *text, pt
             assert_near(actual[i], expected[i], 1e-14);
         check_derivatives(context, model, table, inputs, r->name);
     }
-    assert_in_range(model->residuals->jacobian.operation_count, 1, size == 3 ? 50 : 370);
+    assert_in_range(model->residuals->jacobian.operation_count, 1, size == 3 ? 50 : 320);
     corrie_model_destroy(model);
 }
 
