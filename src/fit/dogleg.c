@@ -18,6 +18,7 @@ static corrie_status start(corrie_strategy *strategy) {
     const size_t real_size = corrie_real_size(system->problem->precision);
     strategy->damping = least_damping(strategy);
     strategy->dogleg.radius = INFINITY;
+    strategy->dogleg.newton_square = 0;
     strategy->dogleg.descent = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
     strategy->dogleg.step = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
     return strategy->arena->status;
@@ -33,7 +34,8 @@ static corrie_pass pass_of(const corrie_strategy *strategy, corrie_pass_kind kin
 
 static corrie_status find_corner_and_end(corrie_strategy *strategy, bool accurate) {
     corrie_system *system = strategy->system;
-    corrie_step_request request = {strategy->damping, CORRIE_SCALE_MEMORY, .accurate = accurate};
+    const bool was_restrained = sqrt(strategy->dogleg.newton_square) > strategy->dogleg.radius;
+    corrie_step_request request = {strategy->damping, was_restrained ? 1 : CORRIE_SCALE_MEMORY, .accurate = accurate};
     for (bool found = false; !found; request.scale_memory = 1) {
         if (request.damping > MOST_DAMPING)
             return CORRIE_FAIL(system->problem->context, CORRIE_SINGULAR,

@@ -24,7 +24,8 @@ static corrie_status start(corrie_strategy *strategy) {
 
 static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool accurate, corrie_proposal *proposal) {
     corrie_system *system = strategy->system;
-    const corrie_step_request request = {strategy->damping, is_new_point ? CORRIE_SCALE_MEMORY : 1,
+    const bool may_rescale = is_new_point && strategy->damping <= CAUTIOUS_DAMPING;
+    const corrie_step_request request = {strategy->damping, may_rescale ? CORRIE_SCALE_MEMORY : 1,
                                          .accurate = accurate};
     *proposal = (corrie_proposal){.step = system->step, .length = 1};
     return system->steps->solve(system, &request, &proposal->outcome);

@@ -50,8 +50,9 @@ typedef struct corrie_strategy_steps {
 
 extern const corrie_strategy_steps corrie_levenberg_marquardt, corrie_gauss_newton, corrie_dogleg;
 
-/* A column's scale may fall by this factor with each accepted step, and no faster: a derivative that passes through
- * zero must not leave its variable unrestrained. */
+/* A column's scale may fall by this factor with each step, so that a variable whose derivative fades can still move. It
+ * does not fall while steps need restraining: a derivative that vanishes at the minimum would leave its variable free
+ * to leap, and holding that one back would stop all the others. */
 static const double CORRIE_SCALE_MEMORY = 0.3;
 
 /* A step that gains less than this share of what was predicted is rejected. */

@@ -158,6 +158,24 @@ static void gauss_newton_reports_a_free_gauge_and_the_others_converge(void **sta
     test_problem_close(&test);
 }
 
+static void a_derivative_may_vanish_at_the_minimum(void **state) {
+    test_problem test = test_problem_open(
+        *state, "variable v: real[2]\nresidual f(p: v) { return [p[0]^2 + 1, p[1]^3 - 8] }", CORRIE_DOUBLE);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int setting = 0; setting < SETTINGS; setting++) {
+        double p[2] = {2, 30};
+        choose(&test, setting);
+        if (test.options.method == CORRIE_FIT_GAUSS_NEWTON) /* its step is unbounded there */
+            continue;
+        test_set_variables(&test, "v", p, 1, 2);
+        assert_ok(*state, test_fit(&test));
+        test_get_variables(&test, "v", p, 1, 2);
+        assert_near(p[0], 0, 1e-5);
+        assert_near(p[1], 2, 1e-5);
+    }
+    test_problem_close(&test);
+}
+
 static void a_jump_stalls_every_method(void **state) {
     test_problem test = test_problem_open(
         *state, "variable v: real\nresidual f(x: v) { return where(x < 1, x + 10, x) }", CORRIE_DOUBLE);
@@ -176,6 +194,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(bounded_linear_problems_meet_the_optimality_conditions),
     cmocka_unit_test(only_a_small_residual_is_a_root),
     cmocka_unit_test(gauss_newton_reports_a_free_gauge_and_the_others_converge),
+    cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
     cmocka_unit_test(a_jump_stalls_every_method),
 };
 
