@@ -63,9 +63,10 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 class View(abi.corrie_array):  # type: ignore[misc]
     """A corrie_array that keeps its memory alive."""
 
-    owner: object = None
-    shape: tuple[int, ...] = ()
-    on_other_stream = False  # whether its library works on a stream that is not the context's
+    __slots__ = ("on_other_stream", "owner", "shape")
+    owner: object
+    shape: tuple[int, ...]
+    on_other_stream: bool  # whether its library works on a stream that is not the context's
 
     def pointer(self) -> Any:
         """For a struct's field, which then keeps this view."""
@@ -89,6 +90,12 @@ def _refuse_complex(name: str) -> Exception:
     return UnsupportedError(f"{name} is complex, and Corrie solves real systems only")
 
 
+def _is_list_of(values: Any, array_type: type) -> bool:
+    """Whether it is a list, perhaps of lists, that holds such an array."""
+    is_list = isinstance(values, (list, tuple))
+    return is_list and any(isinstance(value, array_type) or _is_list_of(value, array_type) for value in values)
+
+
 class Kind:
     """An array library and a place. This class itself is NumPy."""
 
@@ -109,7 +116,7 @@ class Kind:
         return None
 
     def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
-        """Makes the library queue its work on `stream`."""
+        """Makes the library queue its work on `stream`, after what it has queued so far."""
         return contextlib.nullcontext()
 
     def asarray(self, values: Any) -> Array:
@@ -148,7 +155,7 @@ class Kind:
             array, code, size = array.astype(np.float64), abi.CORRIE_FLOAT64, 8
         steps = [stride // size for stride in array.strides]
         view = _make_view(array.ctypes.data, code, abi.CORRIE_HOST, array.shape, steps, name)
-        view.owner = array
+        view.owner, view.on_other_stream = array, False
         return view
 
 
@@ -201,13 +208,19 @@ class _CuPy(_DLPack):
     def stream_owner(self) -> object:
         return self._cupy.cuda.get_current_stream(self.gpu)
 
+    def _stream_at(self, stream: int) -> Any:
+        cuda = self._cupy.cuda
+        if hasattr(cuda.Stream, "from_external"):  # from CuPy 14, which deprecates the other way
+            return cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, stream)))
+        return cuda.ExternalStream(stream)
+
     def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
         cuda, stack = self._cupy.cuda, contextlib.ExitStack()
         stack.enter_context(cuda.Device(self.gpu))
-        if stream != self.stream() and hasattr(cuda.Stream, "from_external"):
-            stack.enter_context(cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, stream))))
-        elif stream != self.stream():
-            stack.enter_context(cuda.ExternalStream(stream))
+        if stream != self.stream():
+            ours = self._stream_at(stream)
+            ours.wait_event(cuda.get_current_stream().record())
+            stack.enter_context(ours)
         return stack
 
     def _on_device(self, function: Any, *arguments: Any) -> Any:
@@ -220,7 +233,7 @@ class _CuPy(_DLPack):
         return self._on_device(super()._export, array, stream) if stream else array.__dlpack__(stream=-1)
 
     def asarray(self, values: Any) -> Array:
-        if isinstance(values, (list, tuple)) and any(isinstance(value, self._cupy.ndarray) for value in values):
+        if _is_list_of(values, self._cupy.ndarray):
             return self._cupy.stack([self.asarray(value) for value in values])
         return self._on_device(self._cupy.asarray, values)
 
@@ -248,21 +261,22 @@ class _Torch(_DLPack):
             return int(self._raw_stream(self.gpu))
         return int(self._torch.cuda.current_stream(self.gpu).cuda_stream)
 
-    def _stream_at(self, stream: int) -> Any:
+    def _waiting(self, stream: int) -> Any:
+        """That stream, once it has been told to wait for the current one."""
         cuda = self._torch.cuda
-        return (
-            cuda.ExternalStream(stream, self._device) if stream > LEGACY_STREAM else cuda.default_stream(self._device)
-        )
+        ours = cuda.ExternalStream(stream, self._device) if stream > LEGACY_STREAM else cuda.default_stream(self.gpu)
+        ours.wait_stream(cuda.current_stream(self.gpu))
+        return ours
 
     def using(self, stream: int) -> contextlib.AbstractContextManager[Any]:
         if self.gpu is None or stream == self.stream():
             return contextlib.nullcontext()
-        manager: contextlib.AbstractContextManager[Any] = self._torch.cuda.stream(self._stream_at(stream))
+        manager: contextlib.AbstractContextManager[Any] = self._torch.cuda.stream(self._waiting(stream))
         return manager
 
     def _export(self, array: Array, stream: int | None) -> object:
         if stream:
-            self._stream_at(stream).wait_stream(self._torch.cuda.current_stream(self.gpu))
+            self._waiting(stream)
         if array.requires_grad or array.is_neg():
             array = array.detach().resolve_neg()
         return self._torch.utils.dlpack.to_dlpack(array)
@@ -271,7 +285,7 @@ class _Torch(_DLPack):
         return array.double()
 
     def asarray(self, values: Any) -> Array:
-        if isinstance(values, (list, tuple)) and any(isinstance(value, self._torch.Tensor) for value in values):
+        if _is_list_of(values, self._torch.Tensor):
             return self._torch.stack([self.asarray(value) for value in values])
         tensor = values if isinstance(values, self._torch.Tensor) else self._torch.as_tensor(np.array(values))
         return tensor.detach().to(self._device)

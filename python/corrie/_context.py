@@ -56,7 +56,7 @@ class Gate(ctypes.c_void_p):
         status = function(*arguments) or 0  # some return nothing
         message = self.message() if status else ""
         # Another stream knows nothing of ours: it must neither read a result nor reuse an input too soon.
-        if self.gpu is not None and any(getattr(argument, "on_other_stream", False) for argument in arguments):
+        if self.gpu is not None and True in [getattr(argument, "on_other_stream", False) for argument in arguments]:
             waited = c.corrie_context_wait(self)
             if waited and not status:
                 status, message = waited, self.message()
@@ -149,6 +149,8 @@ class Owner:
     def close(self) -> None:
         """Frees the memory now, or once the objects that depend on this one are gone."""
         self._held.clear()
+        for parent in ("context", "matrix"):  # a context keeps the memory that it has used
+            vars(self).pop(parent, None)
 
     def __enter__(self: OwnerType) -> OwnerType:
         return self

@@ -3,6 +3,7 @@
 import ctypes
 import difflib
 import itertools
+import operator
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -83,14 +84,14 @@ class Reader:
     def __init__(self, struct: Any, **names: list[str]) -> None:
         self._fields = [name for name, _ in struct._fields_ if name != "size"]
         self._texts = [name for name, kind in struct._fields_ if kind is ctypes.c_char_p]
-        self._names = names
+        self._names, self._values = list(names.items()), operator.attrgetter(*self._fields)
 
     def __call__(self, struct: Any) -> dict[str, Any]:
-        fields = {name: getattr(struct, name) for name in self._fields}
+        fields = dict(zip(self._fields, self._values(struct), strict=True))
         for name in self._texts:
             if fields[name] is not None:
                 fields[name] = fields[name].decode()
-        for name, choices in self._names.items():
+        for name, choices in self._names:
             fields[name] = choices[fields[name]]
         return fields
 

@@ -195,8 +195,9 @@ class Solver(Owner):
     def update(self, values: Any) -> None:
         """Replaces the matrix's values, as Matrix.update does, and refreshes. After a SingularError it can be updated
         again."""
+        handle = self._handle
         self.matrix.update(values)
-        self.refresh()
+        self._check(*handle.gate.attempt(c.corrie_solver_refresh, handle))
 
     def refresh(self) -> None:
         """Makes the factor or preconditioner again, with no new analysis. A solve does so itself if the values
@@ -227,11 +228,6 @@ class Solver(Owner):
         handle.gate.call(c.corrie_solver_get_factor, handle, offsets_view, rows_view, values_view)
         count = int(offsets[-1]) - int(offsets[0])
         return Factor(values[:count], rows[:count], offsets)
-
-    def close(self) -> None:
-        """Frees the factor or preconditioner now. The matrix goes once nothing else holds it."""
-        super().close()
-        self.__dict__.pop("matrix", None)
 
 
 @documents(_OPTIONS, MATRIX_OPTIONS)
