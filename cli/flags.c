@@ -115,6 +115,11 @@ static corrie_status parse_flag(flags *set, int count, char **words, int *at, ch
     return apply(f, text, message, message_size);
 }
 
+/* A formula may begin with a minus. */
+static bool is_operand(const char *word) {
+    return word[0] != '-' || word[1] == '\0' || (word[1] != '-' && word[strcspn(word, "=~")] == '~');
+}
+
 corrie_status flags_parse(flags *set, int count, char **words, char *message, size_t message_size) {
     set->given = calloc((size_t)count + 1, sizeof *set->given);
     if (!set->given) {
@@ -124,7 +129,7 @@ corrie_status flags_parse(flags *set, int count, char **words, char *message, si
     bool flags_have_ended = false;
     corrie_status status = CORRIE_OK;
     for (int i = 0; i < count && status == CORRIE_OK; i++) {
-        if (flags_have_ended || words[i][0] != '-' || words[i][1] == '\0')
+        if (flags_have_ended || is_operand(words[i]))
             set->given[set->given_count++] = (given_word){NULL, words[i]};
         else if (strcmp(words[i], "--") == 0)
             flags_have_ended = true;

@@ -65,7 +65,8 @@ static corrie_status check(job *j, const corrie_context *context, corrie_status 
     if (status == CORRIE_OK)
         return status;
     snprintf(j->message, sizeof j->message, "%s", context ? corrie_context_message(context) : "out of memory");
-    flags_rename_options(&j->flags, j->message);
+    if (status != CORRIE_SYNTAX_ERROR) /* which quotes a model, whose own names may be in back quotes */
+        flags_rename_options(&j->flags, j->message);
     return status;
 }
 

@@ -81,6 +81,8 @@ static corrie_status check_new_folder(job *j, task *t, const char *path) {
 
 static corrie_status plan_tables(job *j, task *t, result_kind kind) {
     const char *path = wanted_path(j, t, kind);
+    if (count_results(t, kind) == 0)
+        return job_fail(j, CORRIE_INVALID_ARGUMENT, "--%s: the problem has no rows to write", flag_names[kind]);
     const bool is_new_folder = names_folder(t, path, kind) && !is_folder(path);
     if (is_new_folder)
         TRY(check_new_folder(j, t, path));

@@ -13,7 +13,12 @@ void report_bundle(job *j, const corrie_bundle *bundle) {
 }
 
 static corrie_status read_bundle(job *j, task *t) {
-    TRY(check_host(j, corrie_file_read_bundle(t->file, &t->bundle)));
+    const corrie_status status = check_host(j, corrie_file_read_bundle(t->file, &t->bundle));
+    if (status != CORRIE_OK && corrie_file_get_format(t->file) != CORRIE_FORMAT_BAL)
+        job_add_to_message(
+            j,
+            "\nonly a BAL, g2o, TORO or NIST file is a problem by itself; \"corrie fit --help\" shows the other forms");
+    TRY(status);
     corrie_file_destroy(t->file);
     t->file = NULL;
     report_bundle(j, t->bundle);

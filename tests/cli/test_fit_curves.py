@@ -111,6 +111,10 @@ def test_equations(device):
     assert corrie("fit", "x^2 ~ -1", "--start=x=2", "--equations", device, exits=1)["status"] == "not_a_root"
 
 
+def test_a_formula_may_begin_with_a_minus():
+    assert corrie("fit", "-x ~ 3", "--start=x=0", "--equations")["parameters"]["x"] == pytest.approx(-3)
+
+
 def test_results_and_residuals_are_written(device):
     x, y, _ = make_data()
     report = corrie(*FIT, "--sigma=s", "-o", "p.csv", "--residuals=r.csv", device)
@@ -248,6 +252,12 @@ def test_a_plot_escapes_text_and_takes_any_formula():
     name = corrie("info", "data.csv")["columns"][0]
     corrie("fit", f"log(`{name}`) ~ a*u + b*v", "data.csv", "--start=a=1,b=1", "--plot=p.svg")
     assert {f"log(`{name}`)", "fitted value"} <= set(read_plot()[0])
+
+
+def test_a_plotted_curve_has_a_gap_where_it_is_not_finite():
+    Path("data.csv").write_text("x,y\n-3,2.9\n-2,1.7\n2,1.8\n3,2.8\n")
+    corrie("fit", "y ~ a * sqrt(x^2 - 1)", "data.csv", "--start=a=1", "--plot=p.svg")
+    assert np.diff(read_plot()[1][1][:, 0]).max() > 100
 
 
 @pytest.mark.large
