@@ -84,6 +84,31 @@ corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t si
     return take_bundle(corrie_file_open_memory(context, "in", bytes, size, NULL, &file), &file, bundle);
 }
 
+corrie_status parse_pose_graph(corrie_context *context, const char *bytes, size_t size, bool may_skip,
+                               corrie_pose_graph **graph) {
+    corrie_file_options options;
+    corrie_file_options_init(&options, sizeof options);
+    options.skip_unknown_tags = may_skip;
+    corrie_file *file = NULL;
+    *graph = NULL;
+    corrie_status status = corrie_file_open_memory(context, "in", bytes, size, &options, &file);
+    if (status == CORRIE_OK)
+        status = corrie_file_read_pose_graph(file, graph);
+    corrie_file_destroy(file);
+    return status;
+}
+
+corrie_status parse_regression(corrie_context *context, const char *bytes, size_t size,
+                               corrie_regression **regression) {
+    corrie_file *file = NULL;
+    *regression = NULL;
+    corrie_status status = corrie_file_open_memory(context, "in", bytes, size, NULL, &file);
+    if (status == CORRIE_OK)
+        status = corrie_file_read_regression(file, regression);
+    corrie_file_destroy(file);
+    return status;
+}
+
 corrie_status parse_triplets(corrie_context *context, const char *bytes, size_t size, corrie_triplets **triplets) {
     corrie_file *file;
     return take_triplets(corrie_file_open_memory(context, "in", bytes, size, NULL, &file), &file, triplets);

@@ -18,6 +18,9 @@ char *load_bytes(const char *path, size_t *size);
 
 /* Each reads `size` bytes as the file "in". */
 corrie_status parse_bundle(corrie_context *context, const char *bytes, size_t size, corrie_bundle **bundle);
+corrie_status parse_pose_graph(corrie_context *context, const char *bytes, size_t size, bool may_skip,
+                               corrie_pose_graph **graph);
+corrie_status parse_regression(corrie_context *context, const char *bytes, size_t size, corrie_regression **regression);
 corrie_status parse_triplets(corrie_context *context, const char *bytes, size_t size, corrie_triplets **triplets);
 corrie_status parse_table(corrie_context *context, const char *bytes, size_t size, const corrie_file_options *options,
                           corrie_table **table);

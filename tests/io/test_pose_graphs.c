@@ -15,23 +15,9 @@ static const char flat[] =
     "VERTEX_SE2 9223372036854775807 0.5 1 7\nVERTEX_SE2 -4 1 2 3\nVERTEX_XY -4 8 9\nVERTEX_XY 5 6 7\n"
     "FIX 5 -4\nEDGE_SE2 -4 9223372036854775807 1 2 4 10 1 2 20 3 30\nEDGE_SE2_XY -4 5 3 4 5 1 6\n";
 
-static corrie_status parse(corrie_context *context, const char *text, size_t size, bool may_skip,
-                           corrie_pose_graph **graph) {
-    corrie_file_options options;
-    corrie_file_options_init(&options, sizeof options);
-    options.skip_unknown_tags = may_skip;
-    corrie_file *file = NULL;
-    *graph = NULL;
-    corrie_status status = corrie_file_open_memory(context, "in", text, size, &options, &file);
-    if (status == CORRIE_OK)
-        status = corrie_file_read_pose_graph(file, graph);
-    corrie_file_destroy(file);
-    return status;
-}
-
 static corrie_pose_graph *graph_of(corrie_context *context, const char *text) {
     corrie_pose_graph *graph;
-    assert_ok(context, parse(context, text, strlen(text), false, &graph));
+    assert_ok(context, parse_pose_graph(context, text, strlen(text), false, &graph));
     return graph;
 }
 
@@ -39,7 +25,7 @@ static corrie_pose_graph *load(corrie_context *context, const char *path) {
     size_t size;
     char *text = load_bytes(path, &size);
     corrie_pose_graph *graph;
-    assert_ok(context, parse(context, text, size, false, &graph));
+    assert_ok(context, parse_pose_graph(context, text, size, false, &graph));
     free(text);
     return graph;
 }
@@ -167,7 +153,7 @@ static void faults_name_their_line(void **state) {
     };
     for (const refusal *c = cases; c < cases + CORRIE_COUNT_OF(cases); c++) {
         corrie_pose_graph *graph;
-        assert_fails(*state, parse(*state, c->text, strlen(c->text), false, &graph), c->status, c->message);
+        assert_fails(*state, parse_pose_graph(*state, c->text, strlen(c->text), false, &graph), c->status, c->message);
         assert_null(graph);
     }
 }
@@ -176,9 +162,9 @@ static void unknown_tags_are_skipped_on_request(void **state) {
     static const char text[] = "VERTEX_CAM 7 1\n" TWO_POSES "FIX 7\nEDGE_CAM 0 7\n",
                       nothing[] = "VERTEX3 0 0 0 0 0 0 0";
     corrie_pose_graph *graph;
-    assert_fails(*state, parse(*state, nothing, strlen(nothing), true, &graph), CORRIE_UNSUPPORTED,
+    assert_fails(*state, parse_pose_graph(*state, nothing, strlen(nothing), true, &graph), CORRIE_UNSUPPORTED,
                  "no vertex or edge");
-    assert_ok(*state, parse(*state, text, strlen(text), true, &graph));
+    assert_ok(*state, parse_pose_graph(*state, text, strlen(text), true, &graph));
     assert_int_equal(graph->skipped, 2);
     assert_memory_equal(graph->poses.fixed.data, "\1\0", 2);
     corrie_pose_graph_destroy(graph);
@@ -192,7 +178,7 @@ static void a_cut_inside_a_record_is_refused(void **state) {
         const bool may_be_whole =
             flat[size - 1] == '\n' || is_in_last_word || (line && strncmp(line, "\nFIX 5", 6) == 0);
         corrie_pose_graph *graph;
-        const corrie_status status = parse(*state, flat, size, false, &graph);
+        const corrie_status status = parse_pose_graph(*state, flat, size, false, &graph);
         assert_true(status == CORRIE_OK ? may_be_whole : status / 100 == 2);
         corrie_pose_graph_destroy(graph);
     }

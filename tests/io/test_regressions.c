@@ -12,19 +12,9 @@ static const char sample[] = "NIST/ITL StRD\n  Starting Values (lines 9 to 10)\n
                              "  b1 = 1 2 3.0E+00 4\n  b2 = 5 6 7 8\n\nResidual Sum of Squares: 1.5E-01\n"
                              "Number of Observations: 2\n\nData: y x k2\n 1 2 3\n 4 5 6\n";
 
-static corrie_status parse(corrie_context *context, const char *text, size_t size, corrie_regression **regression) {
-    corrie_file *file = NULL;
-    *regression = NULL;
-    corrie_status status = corrie_file_open_memory(context, "in", text, size, NULL, &file);
-    if (status == CORRIE_OK)
-        status = corrie_file_read_regression(file, regression);
-    corrie_file_destroy(file);
-    return status;
-}
-
 static void every_part_is_read(void **state) {
     corrie_regression *r;
-    assert_ok(*state, parse(*state, sample, strlen(sample), &r));
+    assert_ok(*state, parse_regression(*state, sample, strlen(sample), &r));
     assert_string_equal(r->formula, "log(y) ~ b1 * arctan((2.5E0)*x) / (b2 + k2)**2");
     assert_string_equal(r->parameter_names[1], "b2");
     assert_string_equal(r->column_names[2], "k2");
@@ -60,7 +50,8 @@ static void faults_name_their_line(void **state) {
         snprintf(text, sizeof text, "%.*s%s%s", (int)(at - sample), sample, cases[k].instead.text,
                  at + strlen(cases[k].part));
         corrie_regression *r;
-        assert_fails(*state, parse(*state, text, strlen(text), &r), cases[k].instead.status, cases[k].instead.message);
+        assert_fails(*state, parse_regression(*state, text, strlen(text), &r), cases[k].instead.status,
+                     cases[k].instead.message);
         assert_null(r);
     }
 }
@@ -68,14 +59,14 @@ static void faults_name_their_line(void **state) {
 static void every_truncation_is_refused(void **state) {
     for (size_t size = 0; size + 1 < strlen(sample); size++) {
         corrie_regression *r;
-        assert_int_equal(parse(*state, sample, size, &r) / 100, 2);
+        assert_int_equal(parse_regression(*state, sample, size, &r) / 100, 2);
         assert_non_null(strstr(corrie_context_message(*state), "in:"));
     }
 }
 
 static corrie_status read_sample(corrie_context *context) {
     corrie_regression *r;
-    const corrie_status status = parse(context, sample, strlen(sample), &r);
+    const corrie_status status = parse_regression(context, sample, strlen(sample), &r);
     corrie_regression_destroy(r);
     return status;
 }
