@@ -46,7 +46,7 @@ def converted(source: Path, folder: Path) -> Path:
 
 
 def measure(program: Path, setting: str, matrices: list[Path], **environment: str) -> Results:
-    command = [str(program), setting, *map(str, matrices)]
+    command = [str(program.resolve()), setting, *map(str, matrices)]
     results = {}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         for line in process.stdout or []:
