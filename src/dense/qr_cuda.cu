@@ -9,6 +9,12 @@ enum {
     LEAVES_PER_MULTIPROCESSOR = 5
 };
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr int RESIDENT_LEAVES = 1024 / CORRIE_BLOCK; /* all the threads that such a multiprocessor holds */
+#else
+constexpr int RESIDENT_LEAVES = LEAVES_PER_MULTIPROCESSOR;
+#endif
+
 static __device__ double team_sum(double value, int lanes) {
     for (int distance = lanes / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(CORRIE_ALL_LANES, value, distance);
@@ -63,7 +69,7 @@ static __device__ double reflect_column(const corrie_rows &triangles, int k, dou
     return reflection.beta / scale;
 }
 
-static __global__ void __launch_bounds__(CORRIE_BLOCK, LEAVES_PER_MULTIPROCESSOR)
+static __global__ void __launch_bounds__(CORRIE_BLOCK, RESIDENT_LEAVES)
     reduce_leaves(corrie_rows rows, int64_t leaf_rows, corrie_rows triangles, int tile_rows, int pitch, int lanes) {
     double *tile = (double *)corrie_dynamic_shared;
     const int width = rows.width, thread = (int)threadIdx.x;
