@@ -30,6 +30,10 @@ extern const corrie_backend_steps corrie_backend_cpu, corrie_backend_cuda;
 /* memcpy() on the context's threads. */
 void corrie_host_copy(corrie_context *context, void *to, const void *from, size_t bytes);
 
+/* The same, past the caches where the processor allows: the bus reads memory faster than it does other cores' caches.
+ * `to` is aligned to 16 bytes. */
+void corrie_host_copy_uncached(corrie_context *context, void *to, const void *from, size_t bytes);
+
 /* Only a CUDA context calls these. corrie_cuda_select() returns the device that was current. */
 corrie_status corrie_cuda_open(corrie_context *context);
 void corrie_cuda_close(corrie_context *context);

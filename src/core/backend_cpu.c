@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "core/backend.h"
 #include "core/element.h"
@@ -51,6 +54,24 @@ void corrie_host_copy(corrie_context *context, void *to, const void *from, size_
 #pragma omp parallel for num_threads(context->threads) schedule(static)
     for (size_t at = 0; at < bytes; at += PIECE_BYTES)
         memcpy((char *)to + at, (const char *)from + at, (size_t)corrie_min(PIECE_BYTES, (int64_t)(bytes - at)));
+}
+
+static void copy_uncached(char *to, const char *from, size_t bytes) {
+    size_t at = 0;
+#ifdef __SSE2__
+    for (; at + sizeof(__m128i) <= bytes; at += sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+    _mm_sfence();
+#endif
+    memcpy(to + at, from + at, bytes - at);
+}
+
+void corrie_host_copy_uncached(corrie_context *context, void *to, const void *from, size_t bytes) {
+    const size_t piece = PIECE_BYTES / 4;
+#pragma omp parallel for num_threads(context->threads) schedule(static) if (bytes > PIECE_BYTES)
+    for (size_t at = 0; at < bytes; at += piece)
+        copy_uncached((char *)to + at, (const char *)from + at,
+                      (size_t)corrie_min((int64_t)piece, (int64_t)(bytes - at)));
 }
 
 static corrie_status download(corrie_context *context, void *host, const void *backend, size_t bytes) {

@@ -53,12 +53,12 @@ static size_t piece_at(size_t at, size_t bytes) {
 }
 
 /* The driver stages pageable memory on one thread, at a fraction of the bus's speed. Here all threads fill one stage
- * while the bus empties the one before. */
+ * while the bus empties the one before. The first pieces are short, so that the bus starts early. */
 static void upload(corrie_context *context, void *device, const void *host, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += CORRIE_STAGE_BYTES) {
-        const size_t piece = piece_at(at, bytes);
+    for (size_t at = 0, piece = 0; at < bytes; at += piece) {
+        piece = (size_t)corrie_min((int64_t)piece_at(at, bytes), corrie_max(CORRIE_STAGE_BYTES / 8, (int64_t)at));
         char *staged = take_staging(context, piece);
-        corrie_host_copy(context, staged, (const char *)host + at, piece);
+        corrie_host_copy_uncached(context, staged, (const char *)host + at, piece);
         queue_copy(context, (char *)device + at, staged, piece, cudaMemcpyHostToDevice);
     }
 }
