@@ -9,14 +9,14 @@
 /* A little damping gives p a meaning where J is singular. */
 static const double MOST_DAMPING = 1, SMALLEST_SHARE = 1e-20;
 
-static double least_damping(const corrie_strategy *strategy) {
+static double usual_damping(const corrie_strategy *strategy) {
     return fmax(1e-12, 16 * strategy->rounding);
 }
 
 static corrie_status start(corrie_strategy *strategy) {
     const corrie_system *system = strategy->system;
     const size_t real_size = corrie_real_size(system->problem->precision);
-    strategy->damping = least_damping(strategy);
+    strategy->damping = usual_damping(strategy);
     strategy->dogleg.radius = INFINITY;
     strategy->dogleg.newton_square = 0;
     strategy->dogleg.descent = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
@@ -91,18 +91,21 @@ static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool 
 static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial) {
     trial->potential =
         fmax(corrie_proposed_fall(proposal), cauchy_share(strategy) * strategy->dogleg.gradient_square / 2);
-    trial->is_restrained = proposal->step == strategy->dogleg.step || -proposal->slope > 2 * proposal->curvature;
+    const bool is_damped = -strategy->newton.slope > 2 * strategy->newton.curvature;
+    trial->is_restrained = proposal->step == strategy->dogleg.step || is_damped;
 
     const double gain = corrie_gain_ratio(trial), newton_length = sqrt(strategy->dogleg.newton_square);
     const double length = fmin(strategy->dogleg.radius, newton_length);
-    if (gain < 0.25)
+    const bool accepts = gain > corrie_least_gain(strategy, trial);
+    if (gain < 0.25 || !accepts)
         strategy->dogleg.radius = length / 2;
     else if (gain > 0.75)
         strategy->dogleg.radius = fmax(strategy->dogleg.radius, 3 * length);
     strategy->is_exhausted = strategy->dogleg.radius <= SMALLEST_SHARE * sqrt(trial->cost);
-    if (gain > CORRIE_LEAST_GAIN)
-        strategy->damping = fmax(least_damping(strategy), strategy->damping / 5);
-    return gain > CORRIE_LEAST_GAIN;
+    const bool damping_hinders = is_damped && gain > 0.75 && proposal->step != strategy->dogleg.step;
+    if (accepts && (damping_hinders || strategy->damping > usual_damping(strategy)))
+        strategy->damping = fmax(4 * strategy->rounding, strategy->damping / 5);
+    return accepts;
 }
 
 const corrie_strategy_steps corrie_dogleg = {start, propose, judge};

@@ -192,6 +192,14 @@ static corrie_status finish(fit *run, corrie_convergence convergence, const corr
     return stop_at_minimum(run, "the cost can fall by no more than its rounding error", noise);
 }
 
+/* Towards a root at which J is singular, even the least damping ends by holding the steps to a crawl; and if the root
+ * is 0, rounding the variables never sets a floor either. */
+static bool crawls_to_zero(const fit *run, const corrie_trial *trial, double damping) {
+    const double rounding = run->rule.rounding;
+    return trial->has_step && damping <= 4 * rounding && trial->potential <= 0.01 * trial->cost &&
+           trial->cost <= rounding * rounding * run->report.initial_cost;
+}
+
 static corrie_status iterate(fit *run) {
     const corrie_strategy_steps *method = methods[run->options.method];
     CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = run->strategy.damping, .accepted = 1}));
@@ -211,6 +219,8 @@ static corrie_status iterate(fit *run) {
         const double damping = run->strategy.damping;
         moved = method->judge(&run->strategy, &proposal, &trial);
         CORRIE_TRY(conclude(run, &proposal, &trial, damping, moved));
+        if (crawls_to_zero(run, &trial, damping))
+            return stop_at_minimum(run, "the residuals have fallen below the rounding error of the first ones", 0);
         convergence = corrie_convergence_of(&run->rule, &trial);
         if (convergence != CORRIE_NOT_CONVERGED && !proposal.outcome.is_rough)
             return finish(run, convergence, &trial, moved);

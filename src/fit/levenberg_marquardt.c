@@ -6,9 +6,6 @@
 
 static const double CAUTIOUS_DAMPING = 1e-4, BOLD_DAMPING = 1e-8, MOST_DAMPING = 1e24;
 
-/* A gain ratio this near 1 shows that the linear model holds over the whole step. */
-static const double FAITHFUL = 0.01;
-
 /* In a large graph the error lies in smooth modes whose scaled eigenvalues are tiny, and the usual first damping would
  * hold them back for many steps. It is kept where an undamped step is a risk: few parameters are often strongly
  * non-linear, an eliminated variable has few rows to determine it, and PCG needs the damping to converge. */
@@ -31,14 +28,8 @@ static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool 
     return system->steps->solve(system, &request, &proposal->outcome);
 }
 
-/* A step longer than the variables themselves can lower the cost and yet land on a plateau, as where an exponential has
- * vanished. It is taken only if the model held all the way. */
-static double least_gain(const corrie_trial *trial) {
-    return trial->magnitude > 0 && trial->step_square > trial->magnitude ? 1 - FAITHFUL : CORRIE_LEAST_GAIN;
-}
-
 static double factor_after_acceptance(const corrie_trial *trial, double gain) {
-    if (trial->is_restrained && fabs(gain - 1) < FAITHFUL)
+    if (trial->is_restrained && fabs(gain - 1) < CORRIE_FAITHFUL_GAIN)
         return 0.1;
     const double excess = 2 * gain - 1;
     return fmax(1.0 / 3, 1 - excess * excess * excess);
@@ -52,7 +43,7 @@ static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, co
     trial->is_restrained = -proposal->slope > 2 * proposal->curvature;
 
     const double gain = corrie_gain_ratio(trial);
-    const bool accepts = gain > least_gain(trial);
+    const bool accepts = gain > corrie_least_gain(strategy, trial);
     if (!trial->has_step)
         strategy->lm.least_damping = fmin(CAUTIOUS_DAMPING, 4 * strategy->damping);
     const double factor = accepts ? factor_after_acceptance(trial, gain) : strategy->lm.growth;

@@ -58,6 +58,17 @@ static const double CORRIE_SCALE_MEMORY = 0.3;
 /* A step that gains less than this share of what was predicted is rejected. */
 static const double CORRIE_LEAST_GAIN = 1e-3;
 
+/* A gain ratio this near 1 shows that the linear model holds over the whole step. */
+static const double CORRIE_FAITHFUL_GAIN = 0.01;
+
+/* With few unknowns, a step longer than the variables themselves can lower the cost and yet land on a plateau, as where
+ * an exponential has vanished. It is taken only if the model held all the way. */
+static inline double corrie_least_gain(const corrie_strategy *strategy, const corrie_trial *trial) {
+    const bool is_leap = strategy->system->unknowns->count <= CORRIE_FEW_UNKNOWNS && trial->magnitude > 0 &&
+                         trial->step_square > trial->magnitude;
+    return is_leap ? 1 - CORRIE_FAITHFUL_GAIN : CORRIE_LEAST_GAIN;
+}
+
 /* Sets strategy->newton, and waits to say whether the linear solver found a step. */
 corrie_status corrie_find_newton_step(corrie_strategy *strategy, const corrie_step_request *request, bool *found);
 

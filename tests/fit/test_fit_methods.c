@@ -176,6 +176,22 @@ static void a_derivative_may_vanish_at_the_minimum(void **state) {
     test_problem_close(&test);
 }
 
+static void powells_singular_function_ends_promptly(void **state) {
+    test_problem test = test_problem_open(*state,
+                                          "variable v: real[4]\nresidual f(x: v) { return [x[0] + 10*x[1], sqrt(5) * "
+                                          "(x[2] - x[3]), (x[1] - 2*x[2])^2, sqrt(10) * (x[0] - x[3])^2] }",
+                                          CORRIE_DOUBLE);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int dogleg = 0; dogleg < 2; dogleg++) {
+        test.options.method = dogleg ? CORRIE_FIT_DOGLEG : CORRIE_FIT_LM;
+        test.options.max_iterations = 500;
+        test_set_variables(&test, "v", (double[]){3, -1, 0, 1}, 1, 4);
+        assert_ok(*state, test_fit(&test));
+        assert_near(test.report.final_cost, 0, 1e-29);
+    }
+    test_problem_close(&test);
+}
+
 static void a_jump_stalls_every_method(void **state) {
     test_problem test = test_problem_open(
         *state, "variable v: real\nresidual f(x: v) { return where(x < 1, x + 10, x) }", CORRIE_DOUBLE);
@@ -195,6 +211,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(only_a_small_residual_is_a_root),
     cmocka_unit_test(gauss_newton_reports_a_free_gauge_and_the_others_converge),
     cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
+    cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
 };
 
