@@ -36,13 +36,15 @@ static corrie_status find_corner_and_end(corrie_strategy *strategy, bool accurat
     corrie_system *system = strategy->system;
     const bool was_restrained = sqrt(strategy->dogleg.newton_square) > strategy->dogleg.radius;
     corrie_step_request request = {strategy->damping, was_restrained ? 1 : CORRIE_SCALE_MEMORY, .accurate = accurate};
-    for (bool found = false; !found; request.scale_memory = 1) {
+    bool found = false;
+    while (!found) {
         if (request.damping > MOST_DAMPING)
             return CORRIE_FAIL(system->problem->context, CORRIE_SINGULAR,
                                "the linear system cannot be solved, even with damping");
         strategy->damping = request.damping;
         CORRIE_TRY(corrie_find_newton_step(strategy, &request, &found));
         request.damping *= 10;
+        request.scale_memory = 1;
     }
     CORRIE_TRY(system->steps->gradient(system, strategy->dogleg.descent));
     const corrie_pass pass = pass_of(strategy, CORRIE_STEEPEST_DESCENT, 0, 0);

@@ -51,21 +51,19 @@ CORRIE_SHARED corrie_two_sums retract_step(const corrie_pass *pass, int64_t row)
     const corrie_variable_table *table = &pass->motion.table;
     const int plain = corrie_manifold_additive_size(pass->motion.manifold, table->size);
     const int64_t element = row * table->size, unknown = pass->motion.first_unknown + row * table->tangent_size;
-    double value[CORRIE_MAX_VARIABLE_SIZE], step[CORRIE_MAX_VARIABLE_SIZE], trial[CORRIE_MAX_VARIABLE_SIZE];
+    double value[CORRIE_MAX_VARIABLE_SIZE] = {0}, step[CORRIE_MAX_VARIABLE_SIZE] = {0};
     corrie_two_sums sums = {0, 0};
     for (int j = 0; j < table->size; j++)
         value[j] = get_real(pass->precision, table->values, element + j);
-    for (int j = 0; j < table->tangent_size; j++) {
-        step[j] =
-            j < plain ? 0 : step_of(pass, unknown + j, get_real(pass->precision, pass->motion.scale, unknown + j));
-        if (j < plain)
-            add_component(pass, element + j, unknown + j, &sums);
-        else
-            count_component(pass, unknown + j, 1, step[j], &sums);
+    for (int j = 0; j < plain; j++)
+        add_component(pass, element + j, unknown + j, &sums);
+    for (int j = plain; j < table->tangent_size; j++) {
+        step[j] = step_of(pass, unknown + j, get_real(pass->precision, pass->motion.scale, unknown + j));
+        count_component(pass, unknown + j, 1, step[j], &sums);
     }
-    corrie_manifold_plus(pass->motion.manifold, table->size, value, step, trial);
+    corrie_manifold_plus(pass->motion.manifold, table->size, value, step, value);
     for (int j = plain; j < table->size; j++)
-        set_real(pass->precision, table->trial, element + j, trial[j]);
+        set_real(pass->precision, table->trial, element + j, value[j]);
     return sums;
 }
 

@@ -68,7 +68,7 @@ static inline void TYPED(weigh_outputs)(const batch_job *job, int64_t first, int
     const corrie_weighting *weighting = &job->arguments->weighting;
     if (weighting->by_row)
         TYPED(gather)
-        (TYPED(factor_lanes)(job), weighting->factors, weighting->width, job->arguments->given_row, first, count);
+    (TYPED(factor_lanes)(job), weighting->factors, weighting->width, job->arguments->given_row, first, count);
     TYPED(weigh_block)(job, 0, 1);
     for (int s = 0, output = job->table->size; output < job->program->output_count; s++) {
         TYPED(weigh_block)(job, output, job->table->slots[s].size);
@@ -163,7 +163,7 @@ static double TYPED(evaluate_rows)(const batch_job *job, int64_t begin, int64_t 
     const int constants = job->problem->model->constant_size;
     if (constants > 0)
         TYPED(gather)
-        (TYPED(lanes_of)(job, job->program->input_count - constants), job->arguments->constants, constants, NULL, 0, 1);
+    (TYPED(lanes_of)(job, job->program->input_count - constants), job->arguments->constants, constants, NULL, 0, 1);
     if (weighting->factors && !weighting->by_row)
         TYPED(gather)(TYPED(factor_lanes)(job), weighting->factors, weighting->width, NULL, 0, 1);
     double sum = 0;

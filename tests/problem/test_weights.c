@@ -145,7 +145,7 @@ static void a_solved_problem_takes_more_rows(void **state) {
 
     double given[ROWS * M * M];
     draw_weights(&e, M * M, 30, 50, true, given);
-    corrie_array weights = corrie_host_array(given, CORRIE_FLOAT64, 20, M * M);
+    corrie_array weights = corrie_host_array(given, CORRIE_FLOAT64, 20, (int64_t)M * M);
     assert_ok(*state, add_rows(&test, &e, 30, 20, &weights));
     weights.cols = 1;
     assert_fails(*state, add_rows(&test, &e, 50, 20, &weights), CORRIE_INVALID_ARGUMENT, "9 columns so far");
