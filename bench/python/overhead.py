@@ -20,7 +20,7 @@ from corrie._arrays import Array
 from corrie._library import PACKAGE, abi, c
 
 HERE = Path(__file__).resolve().parent
-ROUNDS, REPEATS = 21, 50
+ROUNDS, REPEATS = 101, 10
 METHODS = {"cholesky": abi.CORRIE_SOLVE_CHOLESKY, "cg": abi.CORRIE_SOLVE_CG}
 
 

@@ -15,7 +15,9 @@ from ._library import abi
 
 Array: TypeAlias = Any
 """A NumPy, CuPy or PyTorch array; as an input, also any DLPack array and whatever numpy.asarray() takes."""
+Shape: TypeAlias = tuple[int, ...]
 
+_HOST, _DEVICE = abi.CORRIE_HOST, abi.CORRIE_DEVICE
 TYPE_NAMES = {
     abi.CORRIE_FLOAT64: "float64",
     abi.CORRIE_FLOAT32: "float32",
@@ -24,6 +26,7 @@ TYPE_NAMES = {
     abi.CORRIE_UINT8: "uint8",
 }
 REAL_TYPES = {abi.CORRIE_DOUBLE: "float64", abi.CORRIE_SINGLE: "float32"}
+_TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
 _NUMPY_TYPES = {np.dtype(name): code for code, name in TYPE_NAMES.items()} | {np.dtype(bool): abi.CORRIE_UINT8}
 
 # DLPack's numbers for (type code, bits), and for the device types that are CUDA memory.
@@ -37,7 +40,8 @@ _DLPACK_TYPES = {
 }
 _DLPACK_COMPLEX = 5
 _DLPACK_HOST, _DLPACK_CUDA = (1, 3), (2, 13)
-LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
+_NO_WAIT, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
+_NO_BYTES = ctypes.c_char * 0
 
 
 class _DLTensor(ctypes.Structure):
@@ -65,7 +69,7 @@ class View(abi.corrie_array):  # type: ignore[misc]
 
     __slots__ = ("on_other_stream", "owner", "shape")
     owner: object
-    shape: tuple[int, ...]
+    shape: Shape
     on_other_stream: bool  # whether its library works on a stream that is not the context's
 
     def pointer(self) -> Any:
@@ -73,11 +77,11 @@ class View(abi.corrie_array):  # type: ignore[misc]
         return ctypes.POINTER(abi.corrie_array)(self)
 
 
-def _make_view(address: int, code: int, location: int, shape: tuple[int, ...], steps: Any, name: str) -> View:
+def _make_view(address: int, code: int, location: int, shape: Shape, row_step: int, col_step: int, name: str) -> View:
     if len(shape) == 1:
-        view = View(address, code, location, shape[0], 1, steps[0], 1)
+        view = View(address, code, location, shape[0], 1, row_step, 1)
     elif len(shape) == 2:
-        view = View(address, code, location, shape[0], shape[1], steps[0], steps[1])
+        view = View(address, code, location, shape[0], shape[1], row_step, col_step)
     elif not shape:
         view = View(address, code, location, 1, 1, 1, 1)
     else:
@@ -107,6 +111,9 @@ class Kind:
     def __hash__(self) -> int:
         return hash((type(self), self.gpu))
 
+    def for_results(self) -> "Kind":
+        return NUMPY if type(self) in (_DLPack, _HostDLPack) else self
+
     def stream(self) -> int | None:
         """The CUDA stream on which the library would queue work now, if that is known."""
         return None
@@ -122,7 +129,7 @@ class Kind:
     def asarray(self, values: Any) -> Array:
         return np.asarray(values)
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: str) -> Array:
         return np.empty(shape, dtype)
 
     def copy(self, array: Array) -> Array:
@@ -134,7 +141,7 @@ class Kind:
     def nonzero(self, array: Array) -> tuple[Array, ...]:
         return tuple(array.nonzero())
 
-    def borrow(self, address: int, shape: tuple[int, ...], dtype: str) -> Array:
+    def borrow(self, address: int, shape: Shape, dtype: str) -> Array:
         """An array over the library's memory, stored row after row."""
         if 0 in shape:
             return self.empty(shape, dtype)
@@ -142,6 +149,23 @@ class Kind:
 
     def _borrow(self, interface: dict[str, Any]) -> Array:
         return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+    def _address(self, array: Array) -> int:
+        if array.flags.carray:  # then there is a quicker way
+            return ctypes.addressof(_NO_BYTES.from_buffer(array))
+        return int(array.ctypes.data)
+
+    def _hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
+        """Makes the library's arrays ready for `stream` of `gpu`, and says whether that is not its own stream."""
+        return False
+
+    def output(self, shape: Shape, dtype: str, gpu: int | None, stream: int) -> tuple[Array, View]:
+        """A new array and its view."""
+        array, location = self.empty(shape, dtype), _HOST if self.gpu is None else _DEVICE
+        row_step = shape[1] if len(shape) > 1 else 1
+        view = _make_view(self._address(array), _TYPE_CODES[dtype], location, shape, row_step, 1, "the result")
+        view.owner, view.on_other_stream = array, self._hand_over("the result", gpu, stream)
+        return array, view
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
         """A view that is ready for work on `stream` of `gpu`, which is None for the CPU."""
@@ -153,8 +177,8 @@ class Kind:
             raise TypeError(f"{name} must be an array of numbers, not a {type(values).__name__} of {array.dtype}")
         if code is None or not array.flags.aligned:
             array, code, size = array.astype(np.float64), abi.CORRIE_FLOAT64, 8
-        steps = [stride // size for stride in array.strides]
-        view = _make_view(array.ctypes.data, code, abi.CORRIE_HOST, array.shape, steps, name)
+        strides = array.strides or (0,)
+        view = _make_view(self._address(array), code, _HOST, array.shape, strides[0] // size, strides[-1] // size, name)
         view.owner, view.on_other_stream = array, False
         return view
 
@@ -168,21 +192,29 @@ class _DLPack(Kind):
     def asarray(self, values: Any) -> Array:
         return values
 
-    def _export(self, array: Array, stream: int | None) -> object:
-        """A capsule. `stream` is made to wait for the array, unless it is None."""
-        return array.__dlpack__(stream=stream or -1)
+    def _export(self, array: Array, stream: int) -> object:
+        return array.__dlpack__(stream=stream or LEGACY_STREAM)
 
     def _as_double(self, array: Array) -> Array:
         return array.astype("float64")
 
+    def _finish_work(self) -> None:
+        """Waits for the library's current stream, unless exporting an array sees to that."""
+
+    def _hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
+        if self.gpu is None:
+            return False
+        if self.gpu != gpu:
+            place, remedy = "the CPU" if gpu is None else f"cuda:{gpu}", f"set device='cuda:{self.gpu}'"
+            raise bad_argument(f"{name} is on cuda:{self.gpu}, but the work is on {place}: {remedy}")
+        if self.stream() == stream:
+            return False
+        self._finish_work()  # such a call blocks in any case, and this costs far less than an event made in Python
+        return True
+
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
-        if self.gpu is not None and self.gpu != gpu:
-            place = "the CPU" if gpu is None else f"cuda:{gpu}"
-            raise bad_argument(
-                f"{name} is on cuda:{self.gpu}, but the work is on {place}: set device='cuda:{self.gpu}'"
-            )
-        on_other_stream = self.gpu is not None and self.stream() != stream
-        capsule = self._export(values, (stream or LEGACY_STREAM) if on_other_stream else None)
+        capsule = self._export(values, stream)
+        on_other_stream = self._hand_over(name, gpu, stream)
         tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
         code = _DLPACK_TYPES.get((tensor.code, tensor.bits))
         if code is None:
@@ -191,9 +223,9 @@ class _DLPack(Kind):
             return self.view(self._as_double(values), name, gpu, stream)
         ndim, strides = tensor.ndim, tensor.strides
         shape = tuple(tensor.shape[:ndim])
-        steps = strides[:ndim] if strides else (*shape[1:], 1)
-        location = abi.CORRIE_HOST if self.gpu is None else abi.CORRIE_DEVICE
-        view = _make_view(tensor.data + tensor.byte_offset, code, location, shape, steps, name)
+        steps = strides[:ndim] if strides and ndim else (*shape[1:], 1)
+        location = _HOST if self.gpu is None else _DEVICE
+        view = _make_view(tensor.data + tensor.byte_offset, code, location, shape, steps[0], steps[-1], name)
         view.owner, view.on_other_stream = capsule, on_other_stream  # a capsule that is not consumed frees itself
         return view
 
@@ -229,8 +261,14 @@ class _CuPy(_DLPack):
         with self._cupy.cuda.Device(self.gpu):
             return function(*arguments)
 
-    def _export(self, array: Array, stream: int | None) -> object:
-        return self._on_device(super()._export, array, stream) if stream else array.__dlpack__(stream=-1)
+    def _finish_work(self) -> None:
+        self._on_device(self._cupy.cuda.get_current_stream(self.gpu).synchronize)
+
+    def _export(self, array: Array, stream: int) -> object:
+        return array.__dlpack__(stream=_NO_WAIT)
+
+    def _address(self, array: Array) -> int:
+        return int(array.data.ptr)
 
     def asarray(self, values: Any) -> Array:
         if _is_list_of(values, self._cupy.ndarray):
@@ -240,7 +278,7 @@ class _CuPy(_DLPack):
     def sparse(self, offsets: Array, cols: Array, values: Array, shape: tuple[int, int]) -> Any:
         return importlib.import_module("cupyx.scipy.sparse").csr_matrix((values, cols, offsets), shape)
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: str) -> Array:
         return self._on_device(self._cupy.ndarray, shape, dtype)
 
     def _borrow(self, interface: dict[str, Any]) -> Array:
@@ -253,6 +291,7 @@ class _Torch(_DLPack):
         self._device = self._torch.device("cpu" if gpu is None else f"cuda:{gpu}")
         # The public way makes a Stream object, which takes several microseconds.
         self._raw_stream = getattr(self._torch._C, "_cuda_getCurrentRawStream", None)
+        self._streams: dict[int | None, Any] = {}
 
     def stream(self) -> int | None:
         if self.gpu is None:
@@ -274,9 +313,16 @@ class _Torch(_DLPack):
         manager: contextlib.AbstractContextManager[Any] = self._torch.cuda.stream(self._waiting(stream))
         return manager
 
-    def _export(self, array: Array, stream: int | None) -> object:
-        if stream:
-            self._waiting(stream)
+    def _finish_work(self) -> None:
+        address = self.stream()
+        if address not in self._streams:
+            self._streams[address] = self._torch.cuda.current_stream(self.gpu)
+        self._streams[address].synchronize()
+
+    def _address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def _export(self, array: Array, stream: int) -> object:
         if array.requires_grad or array.is_neg():
             array = array.detach().resolve_neg()
         return self._torch.utils.dlpack.to_dlpack(array)
@@ -293,7 +339,7 @@ class _Torch(_DLPack):
     def sparse(self, offsets: Array, cols: Array, values: Array, shape: tuple[int, int]) -> Any:
         return self._torch.sparse_csr_tensor(offsets, cols, values, shape, check_invariants=False)
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: str) -> Array:
         return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
 
     def copy(self, array: Array) -> Array:
@@ -349,8 +395,7 @@ class _HostDLPack(Kind):
 
 def result_kind(values: Any) -> Kind:
     """The kind of a result that answers `values`."""
-    kind = kind_of(values)
-    return NUMPY if type(kind) in (_DLPack, _HostDLPack) else kind
+    return kind_of(values).for_results()
 
 
 def as_array(values: Any) -> Array:

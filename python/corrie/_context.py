@@ -46,8 +46,7 @@ class Gate(ctypes.c_void_p):
         return None if values is None else self.view(values, name)
 
     def output(self, kind: Kind, shape: tuple[int, ...], dtype: str) -> tuple[Array, View]:
-        array = kind.empty(shape, dtype)
-        return array, kind.view(array, "the result", self.gpu, self.stream)
+        return kind.output(shape, dtype, self.gpu, self.stream)
 
     def message(self) -> str:
         return str(c.corrie_context_message(self).decode(errors="replace"))

@@ -3,7 +3,6 @@
 import ctypes
 import difflib
 import itertools
-import operator
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -84,10 +83,13 @@ class Reader:
     def __init__(self, struct: Any, **names: list[str]) -> None:
         self._fields = [name for name, _ in struct._fields_ if name != "size"]
         self._texts = [name for name, kind in struct._fields_ if kind is ctypes.c_char_p]
-        self._names, self._values = list(names.items()), operator.attrgetter(*self._fields)
+        self._names = list(names.items())
 
-    def __call__(self, struct: Any) -> dict[str, Any]:
-        fields = dict(zip(self._fields, self._values(struct), strict=True))
+    def __call__(self, struct: Any, fields: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Adds them to `fields`, if that is given."""
+        fields = fields or {}
+        for name in self._fields:
+            fields[name] = getattr(struct, name)
         for name in self._texts:
             if fields[name] is not None:
                 fields[name] = fields[name].decode()

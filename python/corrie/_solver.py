@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._arrays import Array, as_array, result_kind, type_name
+from ._arrays import Array, as_array, kind_of, result_kind, type_name
 from ._context import Gate, Handle, Owner
 from ._errors import ConvergenceWarning, SingularError, bad_argument, error_of, status_name
 from ._library import Hook, abi, c, hook_address, sized
@@ -16,6 +16,7 @@ _read_report = Reader(
     abi.corrie_solver_report, **{name: _OPTIONS.choices(name) for name in ("method", "preconditioner", "ordering")}
 )
 _read_iteration = Reader(abi.corrie_solver_iteration)
+_HAS_NO_SOLUTION = (abi.CORRIE_SINGULAR, abi.CORRIE_NOT_POSITIVE_DEFINITE)
 
 
 class Outcome(Record):
@@ -157,27 +158,37 @@ class Solver(Owner):
             finally:
                 del error  # or this frame and the traceback would keep each other, and the factor
 
-    def _solve(self, b: Array, x0: Array, out: Array) -> SolveResult:
-        handle, matrix = self._handle, self.matrix  # held, in case a callback closes the solver
-        gate = handle.gate
-        b_view = gate.view(b, "b")
-        if x0 is not None and not self._uses_guess:
+    def _start(self, x: Array, x0: Array, is_new: bool) -> None:
+        """Puts the starting guess into x."""
+        if x0 is None:
+            if is_new:
+                x[...] = 0
+            return
+        if not self._uses_guess:
             raise bad_argument("x0 needs a Solver that was made with use_guess=True")
+        guess = result_kind(x).asarray(x0)
+        if tuple(guess.shape) != tuple(x.shape):
+            raise bad_argument(f"x0 has the shape {tuple(guess.shape)}, and x {tuple(x.shape)}")
+        x[...] = guess
+
+    def _solve(self, b: Array, x0: Array, out: Array) -> SolveResult:
+        handle, matrix, kind = self._handle, self.matrix, kind_of(b)  # held, in case a callback closes the solver
+        gate = handle.gate
+        b_view = kind.view(b, "b", gate.gpu, gate.stream)
         if out is None:
-            kind = result_kind(b)
-            x = kind.empty((matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
+            x, x_view = gate.output(kind.for_results(), (matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
         else:
-            kind, x = result_kind(out), out
-        if self._uses_guess and (x0 is not None or out is None):
-            guess: Array = 0 if x0 is None else kind.asarray(x0)
-            if x0 is not None and tuple(guess.shape) != tuple(x.shape):
-                raise bad_argument(f"x0 has the shape {tuple(guess.shape)}, and x {tuple(x.shape)}")
-            x[...] = guess
-        x_view = kind.view(x, "x", gate.gpu, gate.stream) if out is None else writable_view(gate, out)
+            x, x_view = out, writable_view(gate, out)
+        if self._uses_guess or x0 is not None:
+            if out is not None and x0 is not None:  # `out` may be b
+                b_view = gate.view(kind.copy(kind.asarray(b)), "b")
+            self._start(x, x0, out is None)
+            x_view = gate.view(x, "x")  # which orders the solve after that
         report = sized(abi.corrie_solver_report)
         status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report)
-        result = SolveResult({"x": x, **outcome_of(gate, status, message), **_read_report(report)})
-        if status in (abi.CORRIE_SINGULAR, abi.CORRIE_NOT_POSITIVE_DEFINITE):
+        result = SolveResult(_read_report(report, outcome_of(gate, status, message)))
+        result.x = x
+        if status in _HAS_NO_SOLUTION:
             result.x = None
             self._check(status, message, result)
         return result

@@ -86,6 +86,8 @@ def test_new_values_guesses_and_out(library):
     assert solver.solve(b, out=out).x is out
     assert_allclose(library.numpy(out), X / 4, atol=1e-9)
     assert solver.solve(b, out=out).iterations == 0
+    out[...] = b
+    assert_allclose(library.numpy(solver.solve(out, b * 0, out=out).x), X / 4, atol=1e-9)
     solver.update(library.sparse(2 * A))
     assert_allclose(library.numpy(solver.solve(b).x), X / 2, atol=1e-9)
 
