@@ -183,11 +183,37 @@ static corrie_status polish(fit *run, bool moved) {
     return CORRIE_OK;
 }
 
-static corrie_status finish(fit *run, corrie_convergence convergence, const corrie_trial *trial, bool moved) {
-    const double noise = corrie_residual_rounding(&run->rule, trial);
+/* The scales remember larger Jacobians, so the magnitude may overstate the rounding errors by any factor. This sets
+ * both from the Jacobian at the values. */
+static corrie_status measure_afresh(fit *run, bool moved, corrie_trial *trial) {
+    corrie_system *system = run->system;
+    corrie_step_outcome outcome;
+    double sums[CORRIE_SUM_COUNT];
+    if (moved)
+        CORRIE_TRY(arrive(run));
+    CORRIE_TRY(system->steps->solve(system, &(corrie_step_request){.damping = 1, .scale_memory = 0}, &outcome));
+    run->report.linear_iterations += outcome.linear_iterations;
+    CORRIE_TRY(corrie_system_read(system, sums));
+    CORRIE_TRY(corrie_mover_try(&run->mover, system->step, 0, NULL));
+    CORRIE_TRY(corrie_system_read(system, sums));
+    trial->magnitude = sums[CORRIE_SUM_MAGNITUDE];
+    return CORRIE_OK;
+}
+
+/* Sets the stop reason, unless the convergence rested on scales that are out of date. */
+static corrie_status finish(fit *run, corrie_convergence convergence, corrie_trial trial, bool moved) {
+    corrie_trial without_magnitude = trial;
+    without_magnitude.magnitude = 0;
+    if (run->options.equations || !corrie_may_be_rounding(&run->rule, &without_magnitude)) {
+        CORRIE_TRY(measure_afresh(run, moved, &trial));
+        moved = false;
+        if (!corrie_may_be_rounding(&run->rule, &trial))
+            return CORRIE_OK;
+    }
+    const double noise = corrie_residual_rounding(&run->rule, &trial);
     if (convergence == CORRIE_WITHIN_TOLERANCE)
         return stop_at_minimum(run, "the cost can fall by no more than the tolerance", noise);
-    if (trial->potential > noise * noise && run->system->solver != CORRIE_LINEAR_PCG)
+    if (trial.potential > noise * noise && run->system->solver != CORRIE_LINEAR_PCG)
         CORRIE_TRY(polish(run, moved));
     return stop_at_minimum(run, "the cost can fall by no more than its rounding error", noise);
 }
@@ -204,6 +230,7 @@ static corrie_status iterate(fit *run) {
     const corrie_strategy_steps *method = methods[run->options.method];
     CORRIE_TRY(tell_progress(run, (corrie_fit_iteration){.damping = run->strategy.damping, .accepted = 1}));
     corrie_convergence convergence = CORRIE_NOT_CONVERGED;
+    double most_potential = 0; /* of the trials from the present point */
     for (bool moved = true; !(run->report.stop_reason = solved_outright(run));) {
         if (run->system->unknowns->count == 0)
             return stop_at_minimum(run, "no variable is free", 0);
@@ -217,13 +244,22 @@ static corrie_status iterate(fit *run) {
         CORRIE_TRY(method->propose(&run->strategy, moved, convergence != CORRIE_NOT_CONVERGED, &proposal));
         CORRIE_TRY(try_proposal(run, &proposal, &trial));
         const double damping = run->strategy.damping;
+        most_potential = moved ? 0 : most_potential;
         moved = method->judge(&run->strategy, &proposal, &trial);
+        most_potential = fmax(most_potential, trial.potential);
         CORRIE_TRY(conclude(run, &proposal, &trial, damping, moved));
         if (crawls_to_zero(run, &trial, damping))
             return stop_at_minimum(run, "the residuals have fallen below the rounding error of the first ones", 0);
         convergence = corrie_convergence_of(&run->rule, &trial);
-        if (convergence != CORRIE_NOT_CONVERGED && !proposal.outcome.is_rough)
-            return finish(run, convergence, &trial, moved);
+        if (convergence == CORRIE_NOT_CONVERGED && run->strategy.is_exhausted && most_potential > 0) {
+            trial.potential = most_potential;
+            CORRIE_TRY(finish(run, CORRIE_WITHIN_ROUNDING, trial, moved));
+        } else if (convergence != CORRIE_NOT_CONVERGED && !proposal.outcome.is_rough) {
+            CORRIE_TRY(finish(run, convergence, trial, moved));
+            moved = true; /* if the fit goes on, it has new scales */
+        }
+        if (run->report.stop_reason)
+            break;
     }
     return CORRIE_OK;
 }

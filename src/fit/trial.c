@@ -21,6 +21,13 @@ double corrie_cost_resolution(const corrie_stopping_rule *rule, const corrie_tri
            4 * rule->rounding * trial->cost;
 }
 
+/* The rounding of data and of a formula's own terms is not seen: a large constant that cancels can make it far greater
+ * than the variables'. This allows for three lost digits in single precision, and six in double. */
+bool corrie_may_be_rounding(const corrie_stopping_rule *rule, const corrie_trial *trial) {
+    const corrie_stopping_rule coarse = {rule->tolerance, fmax(1024 * rule->rounding, 1e-10), rule->residual_count};
+    return trial->potential <= fmax(rule->tolerance * trial->cost, corrie_cost_resolution(&coarse, trial));
+}
+
 /* A small gradient can hide a long fall along a flat valley. There the step is restrained and the model predicts well,
  * so that the steps are about to grow; the fit then goes on. */
 corrie_convergence corrie_convergence_of(const corrie_stopping_rule *rule, const corrie_trial *trial) {

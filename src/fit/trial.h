@@ -37,6 +37,9 @@ double corrie_residual_rounding(const corrie_stopping_rule *rule, const corrie_t
 /* The least change in cost that can be told from rounding. */
 double corrie_cost_resolution(const corrie_stopping_rule *rule, const corrie_trial *trial);
 
+/* Whether the trial's potential is within the tolerance, or within a generous bound on the rounding errors. */
+bool corrie_may_be_rounding(const corrie_stopping_rule *rule, const corrie_trial *trial);
+
 typedef enum corrie_convergence {
     CORRIE_NOT_CONVERGED,
     CORRIE_WITHIN_TOLERANCE,

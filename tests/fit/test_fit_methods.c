@@ -1,5 +1,6 @@
 /* Every method, by QR and by Cholesky: minima, bounds and roots. */
 #include <math.h>
+#include <stdio.h>
 
 #include "core/base.h"
 #include "support/fitting.h"
@@ -204,6 +205,59 @@ static void a_jump_stalls_every_method(void **state) {
     test_problem_close(&test);
 }
 
+enum {
+    SAMPLES = 50
+};
+
+/* A curve in x with two parameters p, and samples of offset + 3 exp(-x). */
+static test_problem open_curve(corrie_context *context, const char *curve, corrie_precision precision, double offset) {
+    char text[256];
+    snprintf(text, sizeof text, "variable v: real[2]\nresidual f(p: v, x: real, y: real) { return %s - y }", curve);
+    test_problem test = test_problem_open(context, text, precision);
+    double rows[SAMPLES][3] = {{0}};
+    for (int i = 0; i < SAMPLES; i++) {
+        rows[i][1] = i * 0.08;
+        rows[i][2] = offset + 3 * exp(-rows[i][1]);
+    }
+    assert_ok(context, test_set_residuals(&test, "f", rows[0], SAMPLES, (int[]){1, 1, 1, 0}));
+    return test;
+}
+
+/* The first step shrinks the amplitude, and with it the rate's column, by many powers of ten. */
+static void a_start_with_a_huge_cost_is_not_taken_for_rounding(void **state) {
+    test_problem test = open_curve(*state, "p[0] * exp(p[1] * x)", CORRIE_DOUBLE, 0);
+    for (int setting = 0; setting < SETTINGS; setting++) {
+        choose(&test, setting);
+        test_set_variables(&test, "v", (double[]){1, 20}, 1, 2);
+        const corrie_status status = test_fit(&test);
+        assert_true(status == CORRIE_OK || test.options.method == CORRIE_FIT_GAUSS_NEWTON);
+        assert_true(status != CORRIE_OK || test.report.final_cost < 31); /* which an amplitude of 0 has */
+    }
+    test_problem_close(&test);
+}
+
+static void rounding_in_a_large_constant_is_no_stall(void **state) {
+    for (int is_single = 0; is_single < 2; is_single++) {
+        test_problem test =
+            open_curve(*state, "1000 + p[0] * exp(p[1] * x)", is_single ? CORRIE_SINGLE : CORRIE_DOUBLE, 1000);
+        uint64_t seed = 1;
+        for (int setting = 0; setting < (test_is_quick() ? 1 : 10) * SETTINGS; setting++) {
+            double p[2] = {test_uniform(&seed, 2, 4), test_uniform(&seed, -1.5, -0.5)}, y[SAMPLES];
+            for (int i = 0; i < SAMPLES; i++)
+                y[i] = 1000 + 3 * exp(-i * 0.08) + (is_single ? 1e-4 : 1e-13) * test_normal(&seed);
+            const corrie_array data = corrie_host_array(y, CORRIE_FLOAT64, SAMPLES, 1);
+            assert_ok(*state, corrie_problem_set_data(test.problem, "f", "y", &data));
+            choose(&test, setting % SETTINGS);
+            test_set_variables(&test, "v", p, 1, 2);
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", p, 1, 2);
+            assert_near(p[0], 3, is_single ? 1e-3 : 1e-11);
+            assert_near(p[1], -1, is_single ? 1e-3 : 1e-11);
+        }
+        test_problem_close(&test);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(each_method_follows_the_valley),
     cmocka_unit_test(a_start_on_or_past_a_bound_reaches_a_minimum_on_one),
@@ -213,6 +267,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
     cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
+    cmocka_unit_test(a_start_with_a_huge_cost_is_not_taken_for_rounding),
+    cmocka_unit_test(rounding_in_a_large_constant_is_no_stall),
 };
 
 const test_suite suite_fit_methods = {TEST_SUITE(tests)};
