@@ -31,13 +31,12 @@ static bool beats(const corrie_level_set *set, const corrie_cut *cut) {
     return corrie_cut_cost(set->weights) < level_set_favour * corrie_cut_cost(cut->weights);
 }
 
-/* The contraction is kept if it is in the graph's own numbering, which dense vertices upset, and if it took away most
- * edges: its clusters are then compact, as on a mesh. */
+/* The contraction is kept only if it is in the graph's own numbering, which dense vertices upset. */
 static corrie_status start_search(corrie_bisector *b, const corrie_piece *whole, corrie_scratch *scratch,
                                   corrie_level *level, corrie_contraction *first, corrie_cut *cut) {
     CORRIE_TRY(corrie_level_extract(whole, CORRIE_MAX_CHUNKS, scratch, level));
     CORRIE_TRY(corrie_level_contract(level, 0, b->memory, first));
-    if (level->count == whole->graph->vertices && first->coarse.edges < level->edges / 3)
+    if (level->count == whole->graph->vertices && corrie_contraction_is_compact(level, first))
         b->kept = *first;
     return corrie_cut_find(level, first, b->distances.count > 0, scratch, cut);
 }

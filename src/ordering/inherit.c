@@ -2,7 +2,8 @@
 #include "ordering/multilevel.h"
 
 enum {
-    NONE = -1
+    NONE = -1,
+    LONGEST_WALK = 64 /* the mean size of the cluster that a vertex is in */
 };
 
 typedef struct heir {
@@ -19,6 +20,19 @@ typedef struct chunk {
     int32_t clusters, first_cluster;
     int64_t edges, room;
 } chunk;
+
+/* Each vertex of a piece walks along its cluster's members, and a hub gathers thousands. Weights stand in for their
+ * numbers, which would take a pass over the fine graph to count. */
+bool corrie_contraction_is_compact(const corrie_level *fine, const corrie_contraction *contraction) {
+    const corrie_level *coarse = &contraction->coarse;
+    if (coarse->edges >= fine->edges / 3)
+        return false;
+    int64_t squares = 0;
+    for (int32_t cluster = 0; cluster < coarse->count; cluster++)
+        squares += (int64_t)coarse->vertices[cluster].weight * coarse->vertices[cluster].weight;
+    const double mean_weight = (double)fine->weight / fine->count;
+    return (double)squares <= LONGEST_WALK * mean_weight * fine->weight;
+}
 
 /* The place in the piece of the first member from v on that is in it, or NONE. The others may be on the move in other
  * threads, but never into this piece. */

@@ -50,6 +50,9 @@ corrie_status corrie_level_extract(const corrie_piece *piece, int max_chunks, co
 corrie_status corrie_level_contract(const corrie_level *fine, uint32_t variant, corrie_scratch *scratch,
                                     corrie_contraction *contraction);
 
+/* Whether it took away most edges and has small clusters, as on a mesh. Only then is it worth inheriting. */
+bool corrie_contraction_is_compact(const corrie_level *fine, const corrie_contraction *contraction);
+
 /* Contraction is most of a search's cost, and the first is most of that, so the pieces inherit the whole graph's,
  * `kept`. This gives the part of it that the piece has members of. Two clusters stay joined even if only outside the
  * piece. */

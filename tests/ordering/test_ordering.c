@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ordering/multilevel.h"
+
 static const corrie_ordering_method methods[] = {CORRIE_ORDERING_AUTO, CORRIE_ORDERING_MINIMUM_DEGREE,
                                                  CORRIE_ORDERING_DISSECTION};
 
@@ -163,6 +165,42 @@ static void twins_become_one_vertex(void **state) {
     test_graph_free(&graph);
 }
 
+/* Frees the graph. */
+static bool contracts_compactly(corrie_context *context, test_graph *graph) {
+    const corrie_pattern pattern = test_graph_pattern(graph, false);
+    corrie_elimination natural;
+    assert_ok(context, corrie_elimination_find(context, &pattern, CORRIE_ORDERING_NATURAL, NULL, &natural));
+    for (int32_t v = 0; v < graph->nodes; v++)
+        natural.order[v] = v;
+    const corrie_piece whole = {&natural.graph, natural.order, natural.order, 0, graph->nodes, graph->nodes};
+    corrie_scratch scratch = {.overflow = {.context = context}};
+    corrie_level level;
+    corrie_contraction first;
+    assert_ok(context, corrie_level_extract(&whole, 1, &scratch, &level));
+    assert_ok(context, corrie_level_contract(&level, 0, &scratch, &first));
+    const bool is_compact = corrie_contraction_is_compact(&level, &first);
+    corrie_scratch_release(&scratch);
+    corrie_elimination_release(&natural);
+    test_graph_free(graph);
+    return is_compact;
+}
+
+/* Each vertex has two of a few hubs, which are not quite dense enough to be set aside. Pieces that inherited the hubs'
+ * clusters would take more than quadratic time. */
+static void clusters_round_hubs_are_not_inherited(void **state) {
+    const int32_t n = 10000, hubs = 25;
+    uint64_t seed = 6;
+    test_graph graph = {.nodes = n};
+    for (int32_t k = 2 * hubs; k < 2 * n; k++)
+        test_graph_join(&graph, k / 2, (int32_t)(test_random(&seed) % (uint64_t)hubs));
+    const corrie_pattern pattern = test_graph_pattern(&graph, false);
+    assert_true(predict(*state, &pattern, CORRIE_ORDERING_AUTO).factor_nonzeros <= 3 * n + hubs * hubs);
+    assert_false(contracts_compactly(*state, &graph));
+
+    graph = triangulated_grid(100, &seed);
+    assert_true(contracts_compactly(*state, &graph));
+}
+
 static test_graph network(int32_t nodes, uint64_t *seed) {
     test_graph graph = {.nodes = nodes};
     test_graph_add_random(&graph, 3 * (int64_t)nodes, 3, seed);
@@ -278,6 +316,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_cube_is_cut_better_than_along_its_axes),
     cmocka_unit_test(a_scattered_graph_keeps_its_own_numbers),
     cmocka_unit_test(twins_become_one_vertex),
+    cmocka_unit_test(clusters_round_hubs_are_not_inherited),
     cmocka_unit_test(the_default_takes_minimum_degree_on_a_network),
     cmocka_unit_test(counts_pass_32_bits),
     cmocka_unit_test(the_order_is_the_same_on_any_threads),
