@@ -194,6 +194,8 @@ static void report_method(report *r, const corrie_solver_report *result) {
     report_string(r, "method_reason", result->method_reason);
     if (result->method != CORRIE_SOLVE_CHOLESKY) {
         report_string(r, "preconditioner", choice_name(table, "preconditioner", (int)result->preconditioner));
+        if (result->failed_column >= 0)
+            report_integer(r, "failed_column", result->failed_column);
         return;
     }
     report_string(r, "ordering", choice_name(table, "ordering", (int)result->ordering));

@@ -63,10 +63,11 @@ def test_cholesky_refuses_real_indefinite_matrices_with_a_column(row, device):
     assert not Path("x.npy").exists()
 
 
-def test_the_failed_column_is_numbered_as_in_the_file(a, device):
+@pytest.mark.parametrize("method", ["cholesky", "cg"])
+def test_the_failed_column_is_numbered_as_in_the_file(a, device, method):
     spoilt = a.tolil()
     spoilt[16, 16] = -1
-    report = corrie("solve", saved("A.mtx", spoilt), device, "--method=cholesky", exits=1)
+    report = corrie("solve", saved("A.mtx", spoilt), device, f"--method={method}", exits=1)
     assert report["failed_column"] == 17
 
 
