@@ -42,6 +42,23 @@ static corrie_status tell_progress(const fit *run, corrie_fit_iteration iteratio
     return CORRIE_OK;
 }
 
+/* Evaluates the Jacobian, and waits to fail with `failure` if it is not finite. A bound often marks the edge of a
+ * formula's domain, as with sqrt(x) and x >= 0; if so, the fit keeps just inside the bounds from here on. */
+static corrie_status linearise_and_check(fit *run, corrie_status failure, double *cost) {
+    corrie_system *system = run->system;
+    for (;; corrie_mover_confine(&run->mover, run->rule.rounding)) {
+        double sums[CORRIE_SUM_COUNT];
+        CORRIE_TRY(system->steps->evaluate(system, CORRIE_JACOBIAN_AT_VALUES));
+        CORRIE_TRY(corrie_tally_read(system->tally, sums));
+        if (isfinite(sums[CORRIE_SUM_COST])) {
+            *cost = sums[CORRIE_SUM_COST];
+            return CORRIE_OK;
+        }
+        if (!run->mover.has_bounds || run->mover.inset > 0)
+            return system->steps->explain(system, failure);
+    }
+}
+
 static corrie_status set_up(fit *run) {
     CORRIE_TRY(corrie_system_open(run->problem, &run->options, &run->system));
     corrie_system *system = run->system;
@@ -57,12 +74,8 @@ static corrie_status set_up(fit *run) {
     CORRIE_TRY(corrie_mover_start(&run->arena, system, &run->mover));
     run->report.setup_seconds = elapsed_seconds(run);
 
-    double sums[CORRIE_SUM_COUNT];
-    CORRIE_TRY(system->steps->evaluate(system, CORRIE_JACOBIAN_AT_VALUES));
-    CORRIE_TRY(corrie_tally_read(system->tally, sums));
-    if (!isfinite(sums[CORRIE_SUM_COST]))
-        return system->steps->explain(system, CORRIE_INVALID_DATA);
-    run->report.final_cost = run->report.initial_cost = sums[CORRIE_SUM_COST];
+    CORRIE_TRY(linearise_and_check(run, CORRIE_INVALID_DATA, &run->report.initial_cost));
+    run->report.final_cost = run->report.initial_cost;
     return CORRIE_OK;
 }
 
@@ -141,8 +154,14 @@ static corrie_status check_may_go_on(const fit *run) {
 
 /* Linearises at the values, which have just been accepted. The first Jacobian came with the first cost. */
 static corrie_status arrive(fit *run) {
-    if (run->report.iterations > 0)
+    if (run->report.iterations > 0 && run->mover.has_bounds && run->mover.inset == 0) {
+        double cost = 0;
+        CORRIE_TRY(linearise_and_check(run, CORRIE_STALLED, &cost));
+        if (run->mover.inset > 0)
+            run->report.final_cost = cost;
+    } else if (run->report.iterations > 0) {
         CORRIE_TRY(run->system->steps->evaluate(run->system, CORRIE_JACOBIAN_AT_VALUES));
+    }
     return corrie_mover_freeze(&run->mover, 4 * run->rule.rounding * run->report.final_cost);
 }
 

@@ -9,21 +9,28 @@ static corrie_pass pass_over(const corrie_mover *mover, corrie_pass_kind kind, c
         .manifold = problem->model->variables[table->variable].manifold,
         .first_unknown = table->first_unknown,
         .scale = mover->system->scale,
+        .inset = mover->inset,
     };
     return (corrie_pass){kind, problem->precision, .motion = motion};
 }
 
-corrie_status corrie_mover_start(corrie_arena *arena, corrie_system *system, corrie_mover *mover) {
-    const corrie_unknowns *unknowns = system->unknowns;
-    *mover = (corrie_mover){.system = system};
+void corrie_mover_confine(corrie_mover *mover, double inset) {
+    const corrie_unknowns *unknowns = mover->system->unknowns;
+    mover->inset = inset;
     for (const corrie_unknown_table *table = unknowns->tables; table < unknowns->tables + unknowns->table_count;
          table++) {
         const corrie_pass pass = pass_over(mover, CORRIE_CLAMP, table);
         if (pass.motion.table.lower) {
             mover->has_bounds = true;
-            corrie_pass_each(arena->context, (int64_t)table->rows * table->size, &pass);
+            corrie_pass_each(mover->system->problem->context, (int64_t)table->rows * table->size, &pass);
         }
     }
+}
+
+corrie_status corrie_mover_start(corrie_arena *arena, corrie_system *system, corrie_mover *mover) {
+    const corrie_unknowns *unknowns = system->unknowns;
+    *mover = (corrie_mover){.system = system};
+    corrie_mover_confine(mover, 0);
     if (mover->has_bounds) {
         mover->work = corrie_backend_alloc(arena, unknowns->count, corrie_real_size(system->problem->precision));
         mover->frozen = corrie_backend_alloc(arena, unknowns->count, 1);

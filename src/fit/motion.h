@@ -12,12 +12,16 @@
 typedef struct corrie_mover {
     corrie_system *system;
     bool has_bounds;
-    void *work; /* with bounds: the gradient, and later the step that was taken */
+    double inset; /* values keep this share of a bound's size away from it, and at least its square */
+    void *work;   /* with bounds: the gradient, and later the step that was taken */
     uint8_t *frozen;
 } corrie_mover;
 
 /* Also moves free components that lie outside their bounds onto them. */
 corrie_status corrie_mover_start(corrie_arena *arena, corrie_system *system, corrie_mover *mover);
+
+/* Sets the inset, and moves the values within it. */
+void corrie_mover_confine(corrie_mover *mover, double inset);
 
 /* Call it after each evaluation of the Jacobian. `negligible` is a fall in cost that is lost in rounding. */
 corrie_status corrie_mover_freeze(corrie_mover *mover, double negligible);

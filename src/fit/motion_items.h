@@ -4,12 +4,21 @@
 
 #include "fit/item.h"
 
+/* A bound, moved inwards by the inset if there is room. */
+CORRIE_SHARED double bound_of(const corrie_pass *pass, int64_t element, bool is_lower) {
+    const double lower = get_real(pass->precision, pass->motion.table.lower, element),
+                 upper = get_real(pass->precision, pass->motion.table.upper, element);
+    const double bound = is_lower ? lower : upper, gap = pass->motion.inset * fmax(pass->motion.inset, fabs(bound));
+    if (!(gap > 0 && 4 * gap < upper - lower))
+        return bound;
+    const double moved = is_lower ? bound + gap : bound - gap;
+    return pass->precision == CORRIE_DOUBLE ? moved : (float)moved;
+}
+
 CORRIE_SHARED double clamped(const corrie_pass *pass, int64_t element, double value) {
-    const corrie_variable_table *table = &pass->motion.table;
-    if (!table->lower)
+    if (!pass->motion.table.lower)
         return value;
-    const double lower = get_real(pass->precision, table->lower, element),
-                 upper = get_real(pass->precision, table->upper, element);
+    const double lower = bound_of(pass, element, true), upper = bound_of(pass, element, false);
     return value < lower ? lower : value > upper ? upper : value;
 }
 
@@ -89,8 +98,7 @@ CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
     const double gradient = get_real(pass->precision, motion->gradient, unknown);
     motion->frozen[unknown] = false;
     if (element >= 0 && gradient != 0) {
-        const double bound =
-            get_real(pass->precision, gradient > 0 ? motion->table.lower : motion->table.upper, element);
+        const double bound = bound_of(pass, element, gradient > 0);
         motion->frozen[unknown] =
             (get_real(pass->precision, motion->table.values, element) - bound) * gradient <= motion->negligible;
     }

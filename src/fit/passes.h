@@ -63,6 +63,7 @@ typedef struct corrie_motion {
     const void *step, *scale, *gradient;
     double length;     /* the multiple of `step` to take */
     double negligible; /* a fall in cost */
+    double inset;      /* as in corrie_mover */
     void *taken;       /* NULL, or set to the step after the bounds have cut it */
     uint8_t *frozen;
     const int32_t *failed_column;

@@ -258,6 +258,31 @@ static void rounding_in_a_large_constant_is_no_stall(void **state) {
     }
 }
 
+static void a_derivative_may_be_infinite_on_a_bound(void **state) {
+    const corrie_array lower = corrie_host_array((double[]){0, -INFINITY}, CORRIE_FLOAT64, 1, 2);
+    const corrie_array upper = corrie_host_array((double[]){INFINITY, 1}, CORRIE_FLOAT64, 1, 2);
+    for (int is_single = 0; is_single < 2; is_single++) {
+        test_problem test = test_problem_open(
+            *state, "variable v: real[2]\nresidual f(p: v, z: real) { return [sqrt(p[0]) - z, sqrt(1 - p[1]) - z] }",
+            is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
+        for (int k = 0; k < 2 * SETTINGS; k++) {
+            const bool starts_on_bounds = k >= SETTINGS;
+            double p[2] = {starts_on_bounds ? 0 : 2, starts_on_bounds ? 1 : -3};
+            choose(&test, k % SETTINGS);
+            test_set_variables(&test, "v", p, 1, 2);
+            assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
+            assert_ok(*state,
+                      test_set_residuals(&test, "f", (double[]){0, starts_on_bounds ? 2 : -1}, 1, (int[]){1, 1, 0}));
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", p, 1, 2);
+            assert_true(p[0] >= 0 && p[1] <= 1);
+            assert_near(p[0], starts_on_bounds ? 4 : 0, is_single ? 1e-5 : 1e-12);
+            assert_near(p[1], starts_on_bounds ? -3 : 1, is_single ? 1e-5 : 1e-12);
+        }
+        test_problem_close(&test);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(each_method_follows_the_valley),
     cmocka_unit_test(a_start_on_or_past_a_bound_reaches_a_minimum_on_one),
@@ -267,6 +292,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
     cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
+    cmocka_unit_test(a_derivative_may_be_infinite_on_a_bound),
     cmocka_unit_test(a_start_with_a_huge_cost_is_not_taken_for_rounding),
     cmocka_unit_test(rounding_in_a_large_constant_is_no_stall),
 };
