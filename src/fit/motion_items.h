@@ -91,16 +91,21 @@ CORRIE_SHARED void clamp(const corrie_pass *pass, int64_t k) {
         set_real(pass->precision, values, element, clamped(pass, element, get_real(pass->precision, values, element)));
 }
 
-/* An unknown is frozen if the gradient leads it to a bound, and reaching that would gain nothing. */
+/* An unknown is frozen if the gradient leads it to a bound, and reaching that would change the cost by nothing. The
+ * gradient alone cannot tell: after an exact step it vanishes however far the bound is. Before the first step there is
+ * no scale to measure the distance by. */
 CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
     const corrie_motion *motion = &pass->motion;
     const int64_t element = bounded_element(motion, k), unknown = motion->first_unknown + k;
     const double gradient = get_real(pass->precision, motion->gradient, unknown);
     motion->frozen[unknown] = false;
     if (element >= 0 && gradient != 0) {
-        const double bound = bound_of(pass, element, gradient > 0);
-        motion->frozen[unknown] =
-            (get_real(pass->precision, motion->table.values, element) - bound) * gradient <= motion->negligible;
+        const double value = get_real(pass->precision, motion->table.values, element);
+        const double gap = value - bound_of(pass, element, gradient > 0);
+        const double scale = get_real(pass->precision, motion->scale, unknown);
+        const bool is_near =
+            scale > 0 ? scale * gap * gap <= motion->negligible : fabs(gap) <= 1e-6 * fmax(1, fabs(value));
+        motion->frozen[unknown] = is_near && gap * gradient <= motion->negligible;
     }
 }
 

@@ -120,6 +120,39 @@ static void bounded_linear_problems_meet_the_optimality_conditions(void **state)
     test_problem_close(&test);
 }
 
+/* A stiff curve leaves a floor a point at a time, and each exact step leaves the free points with no gradient. The
+ * problem is convex, so a fit with no tolerance gives the one minimum. */
+static void a_vanishing_gradient_freezes_nothing_far_from_its_bound(void **state) {
+    enum {
+        POINTS = 300
+    };
+    test_problem test = test_problem_open(*state,
+                                          "variable v: real\nresidual near(a: v, z: real) { return a - z }\n"
+                                          "residual bend(a: v, b: v, c: v) { return 300 * (a - 2 * b + c) }",
+                                          CORRIE_DOUBLE);
+    for (uint64_t round = 0; round < (test_is_quick() ? 1 : 6); round++) {
+        uint64_t seed = round;
+        double near[POINTS][2], bend[POINTS][3];
+        for (int i = 0; i < POINTS; i++) {
+            near[i][0] = bend[i][0] = i, bend[i][1] = i + 1, bend[i][2] = i + 2;
+            near[i][1] = sin(12.0 * i / POINTS) + 0.1 * test_normal(&seed);
+        }
+        test_set_variables(&test, "v", (double[POINTS]){0}, POINTS, 1);
+        const corrie_array lower = corrie_host_array((double[]){0}, CORRIE_FLOAT64, 1, 1);
+        assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, NULL));
+        assert_ok(*state, test_set_residuals(&test, "near", near[0], POINTS, (int[]){1, 1, 0}));
+        assert_ok(*state, test_set_residuals(&test, "bend", bend[0], POINTS - 2, (int[]){1, 1, 1, 0}));
+        test.options.tolerance = CORRIE_AUTO;
+        assert_ok(*state, test_fit(&test));
+        assert_in_range(test.report.iterations, 1, 60);
+        const double cost = test.report.final_cost;
+        test.options.tolerance = 0;
+        assert_ok(*state, test_fit(&test));
+        assert_near(cost, test.report.final_cost, 2e-6 * cost);
+    }
+    test_problem_close(&test);
+}
+
 static void only_a_small_residual_is_a_root(void **state) {
     test_problem test = open_valley(*state, 0);
     test.options.equations = 1;
@@ -287,6 +320,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(each_method_follows_the_valley),
     cmocka_unit_test(a_start_on_or_past_a_bound_reaches_a_minimum_on_one),
     cmocka_unit_test(bounded_linear_problems_meet_the_optimality_conditions),
+    cmocka_unit_test(a_vanishing_gradient_freezes_nothing_far_from_its_bound),
     cmocka_unit_test(only_a_small_residual_is_a_root),
     cmocka_unit_test(gauss_newton_reports_a_free_gauge_and_the_others_converge),
     cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
