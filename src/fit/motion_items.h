@@ -104,7 +104,7 @@ CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
         const double gap = value - bound_of(pass, element, gradient > 0);
         const double scale = get_real(pass->precision, motion->scale, unknown);
         const bool is_near =
-            scale > 0 ? scale * gap * gap <= motion->negligible : fabs(gap) <= 1e-6 * fmax(1, fabs(value));
+            scale > 0 ? scale * gap * gap <= motion->negligible : fabs(gap) <= 1e-6 * fmax(1.0, fabs(value));
         motion->frozen[unknown] = is_near && gap * gradient <= motion->negligible;
     }
 }
