@@ -29,6 +29,10 @@ static corrie_status factor(job *j, const task *t, corrie_status outcome, uncert
         return CORRIE_OK;
     }
     const corrie_status status = corrie_covariance_create(t->problem, &u->covariance, &u->report);
+    if (status == CORRIE_INVALID_DATA) { /* the fit ended where a derivative is not finite */
+        *absence = corrie_context_message(j->device);
+        return CORRIE_OK;
+    }
     if (status >= CORRIE_INVALID_ARGUMENT)
         return check_device(j, status);
     u->has_report = true;

@@ -105,6 +105,14 @@ def test_no_errors_are_invented(formula, rows, device):
     assert not Path("e.csv").exists()
 
 
+def test_a_fit_that_ends_without_a_derivative_keeps_its_values(device):
+    make_data()
+    report = corrie("fit", "y ~ 9 + sqrt(abs(a) + a)", "data.csv", "--start=a=1", "-o", "p.csv", device, exits=1)
+    assert report["status"] == "stalled"
+    assert "no standard errors" in report["warnings"][0]
+    assert Path("p.csv").read_text().startswith("name,value\na,-")
+
+
 def test_equations(device):
     report = corrie("fit", "x^3 - 2*x ~ 5", "--start=x=2", "--equations", device)
     assert report["parameters"]["x"] == pytest.approx(2.0945514815423265, rel=1e-10)
