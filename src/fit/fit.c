@@ -241,8 +241,8 @@ static corrie_status finish(fit *run, corrie_convergence convergence, corrie_tri
  * is 0, rounding the variables never sets a floor either. */
 static bool crawls_to_zero(const fit *run, const corrie_trial *trial, double damping) {
     const double rounding = run->rule.rounding;
-    return trial->has_step && damping <= 4 * rounding && trial->potential <= 0.01 * trial->cost &&
-           trial->cost <= rounding * rounding * run->report.initial_cost;
+    return trial->has_step && trial->is_restrained && damping <= 4 * rounding &&
+           trial->potential <= 0.01 * trial->cost && trial->cost <= rounding * rounding * run->report.initial_cost;
 }
 
 static corrie_status iterate(fit *run) {

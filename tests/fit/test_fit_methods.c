@@ -269,6 +269,19 @@ static void a_start_with_a_huge_cost_is_not_taken_for_rounding(void **state) {
     test_problem_close(&test);
 }
 
+/* The cost falls by far more than the precision, with the least damping, and yet its minimum is not 0. */
+static void a_long_fall_ends_at_the_minimum(void **state) {
+    test_problem test = open_curve(*state, "p[0]^3 * x", CORRIE_DOUBLE, 0);
+    assert_ok(*state, corrie_problem_set_loss(test.problem, "f", CORRIE_LOSS_HUBER, 0.01));
+    test_set_variables(&test, "v", (double[]){1, 0}, 1, 2);
+    assert_ok(*state, test_fit(&test));
+    const double least = test.report.final_cost;
+    test_set_variables(&test, "v", (double[]){1e12, 0}, 1, 2);
+    assert_ok(*state, test_fit(&test));
+    assert_near(test.report.final_cost, least, 1e-9 * least);
+    test_problem_close(&test);
+}
+
 static void rounding_in_a_large_constant_is_no_stall(void **state) {
     for (int is_single = 0; is_single < 2; is_single++) {
         test_problem test =
@@ -328,6 +341,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_jump_stalls_every_method),
     cmocka_unit_test(a_derivative_may_be_infinite_on_a_bound),
     cmocka_unit_test(a_start_with_a_huge_cost_is_not_taken_for_rounding),
+    cmocka_unit_test(a_long_fall_ends_at_the_minimum),
     cmocka_unit_test(rounding_in_a_large_constant_is_no_stall),
 };
 
