@@ -8,7 +8,8 @@
 
 enum {
     USUAL_STEPS = 30,
-    BATCH = 32 /* columns that are checked with one wait */
+    BATCH = 32,         /* columns that are checked with one wait */
+    NOISE_MARGIN = 1000 /* an inexact factor's residual may be this many times its own rounding */
 };
 
 /* What one wait brings to the host. */
@@ -36,6 +37,7 @@ typedef struct column {
     void *x;
     corrie_residual_sizes sizes;
     bool stalled;
+    bool is_coarse; /* its residual is far above rounding, though its backward error is small */
 } column;
 
 /* Leaves the last column's residual in `residual`. */
@@ -118,6 +120,26 @@ static corrie_status iterate(refiner *self, column *at) {
     return CORRIE_OK;
 }
 
+/* One huge entry of A, such as a penalty, makes any backward error small. So an inexact factor's residual is set beside
+ * the rounding in A x, which shows as the difference between A (c x) / c and A x. One sample may be 0 by chance. */
+static corrie_status compare_with_rounding(refiner *self, column *at) {
+    static const double factors[] = {0.7, 0.9, 0.61};
+    corrie_matrix *matrix = self->given->system->matrix;
+    at->is_coarse = self->given->inexact && self->options->tolerance == CORRIE_AUTO &&
+                    backward_error(self, &at->sizes) <= rounding_level(self) &&
+                    relative_residual(&at->sizes) > rounding_level(self);
+    for (int k = 0; k < CORRIE_COUNT_OF(factors) && at->is_coarse; k++) {
+        double noise = 0, *queued = &self->queued->sizes[0].residual_norm;
+        corrie_vector_combine(&self->vectors, factors[k], at->x, 0, self->previous);
+        CORRIE_TRY(corrie_matrix_product(matrix, 1, self->previous, 0, self->residual));
+        CORRIE_TRY(corrie_matrix_product(matrix, -factors[k], at->x, 1, self->residual));
+        corrie_vector_norm(&self->vectors, self->residual, queued);
+        CORRIE_TRY(corrie_download(self->context, &noise, queued, sizeof noise));
+        at->is_coarse = at->sizes.residual_norm > NOISE_MARGIN * noise;
+    }
+    return CORRIE_OK;
+}
+
 /* A long row's residual carries more rounding than one entry's, so a stall is given room that grows with the order. A
  * matrix that is singular to within rounding gives a huge x, and with it a tiny backward error, but leaves b unmatched.
  */
@@ -125,7 +147,7 @@ static corrie_status judge(const refiner *self, const column *at, char *message,
     const double error = backward_error(self, &at->sizes), relative = relative_residual(&at->sizes);
     const bool by_error = self->options->tolerance == CORRIE_AUTO;
     const double room = at->stalled && !self->given->inexact ? sqrt((double)self->vectors.count) : 1;
-    const bool met = by_error ? error <= room * rounding_level(self) : is_finished(self, at);
+    const bool met = by_error ? error <= room * rounding_level(self) && !at->is_coarse : is_finished(self, at);
     if (met && (!by_error || relative <= (self->vectors.single ? 1e-1 : 1e-3)))
         return CORRIE_OK;
     const int64_t number = at->index + corrie_matrix_facts_of(self->given->system->matrix)->index_base;
@@ -154,6 +176,7 @@ static corrie_status refine_all(refiner *self, int64_t count, const char *b, cha
             CORRIE_TRY(measure(self, (int)corrie_min(BATCH, count - k), b, x, sizes));
         column at = {.index = k, .b = b, .x = x, .sizes = sizes[k % BATCH]};
         CORRIE_TRY(iterate(self, &at));
+        CORRIE_TRY(compare_with_rounding(self, &at));
         if (report)
             keep_worst(report, &at);
         if (outcome == CORRIE_OK)

@@ -198,6 +198,35 @@ static void a_single_factor_is_refined_or_gives_way(void **state) {
     direct_case_close(&c);
 }
 
+/* The Laplacian, and one more unknown that a penalty holds at 0. */
+static direct_case open_with_penalty(corrie_context *context, double shift) {
+    test_entries a = direct_case_laplacian(context, SIDE, shift);
+    a.rows = a.cols = ROWS + 1;
+    test_entries_add(&a, ROWS, ROWS, 1e30);
+    direct_case c = direct_case_open(context, a, NULL);
+    c.b[ROWS] = 0;
+    return c;
+}
+
+static void a_penalty_does_not_hide_a_coarse_solution(void **state) {
+    for (int digits = 3; digits < 14; digits++) {
+        direct_case c = open_with_penalty(*state, direct_case_eigenvalue(SIDE, 1, 1) * (1 - pow(10, -digits)));
+        c.options.single_factor = 1;
+        assert_ok(*state, direct_case_create(&c));
+        assert_ok(*state, direct_case_solve(&c));
+        assert_near(test_entries_residual(&c.a, c.b, c.x), 0, 1e-12);
+        assert_true(c.report.single_factor || digits > 3);
+        direct_case_close(&c);
+    }
+
+    direct_case c = open_with_penalty(*state, 0);
+    c.options.single_factor = 1;
+    c.options.max_iterations = 0;
+    assert_ok(*state, direct_case_create(&c));
+    assert_fails(*state, direct_case_solve(&c), CORRIE_ITERATION_LIMIT, "limit of steps");
+    direct_case_close(&c);
+}
+
 static void the_exported_factor_multiplies_out_to_the_matrix(void **state) {
     direct_case c = open_laplacian(*state, 0);
     assert_ok(*state, direct_case_create(&c));
@@ -420,6 +449,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(tiny_pivots_are_replaced_and_counted),
     cmocka_unit_test(a_singular_system_is_not_called_solved),
     cmocka_unit_test(a_single_factor_is_refined_or_gives_way),
+    cmocka_unit_test(a_penalty_does_not_hide_a_coarse_solution),
     cmocka_unit_test(the_exported_factor_multiplies_out_to_the_matrix),
     cmocka_unit_test(indices_count_from_the_base),
     cmocka_unit_test(bad_options_and_matrices_are_refused),
