@@ -167,7 +167,6 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
         const corrie_status status = try_cg(self, count, b, x, report, &lost);
         if (!lost)
             return status;
-        corrie_forget_residuals(report);
         if (taken)
             corrie_format(self->reason, sizeof self->reason,
                           "CG did not converge within the %.2g s predicted for the factor", self->trial_seconds);
@@ -175,6 +174,7 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
             CORRIE_TRY(weigh_cholesky(self, &taken));
         if (taken)
             CORRIE_TRY(take_cholesky(self));
+        corrie_forget_residuals(report); /* only now: if the factor fails, x is still CG's */
     }
     return corrie_method_cholesky.solve(self->cholesky, count, b, x, report);
 }

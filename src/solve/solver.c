@@ -126,6 +126,8 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     const corrie_status status =
         solver->method->solve(solver->state, b->cols, rhs.plain.data, solution.plain.data, with_report ? report : NULL);
     solver->method->describe(solver->state, report);
+    if (report->failed_column >= 0) /* a factor made on the way has failed, and the next solve must not touch x */
+        solver->fresh_version = 0;
     if (status == CORRIE_OK || ran_but_failed(status)) {
         CORRIE_TRY(corrie_columns_store(context, &solution));
         CORRIE_TRY(corrie_wait(context));

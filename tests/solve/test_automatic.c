@@ -72,10 +72,34 @@ static void a_large_matrix_is_factored_only_if_cg_is_slow(void **state) {
     direct_case_close(&c);
 }
 
+/* The matrix is so slightly indefinite that CG's trial ends before it finds out. */
+static void a_factor_that_fails_after_the_trial_leaves_the_iterate(void **state) {
+    if (test_is_quick())
+        skip();
+    direct_case c = direct_case_open(*state, long_path(*state, -1e-9), NULL);
+    c.options.method = CORRIE_SOLVE_AUTO;
+    c.options.tolerance = 1e-13;
+    assert_ok(*state, direct_case_create(&c));
+    assert_fails(*state, direct_case_solve(&c), CORRIE_NOT_POSITIVE_DEFINITE, "the pivot in column");
+    const double residual = test_entries_residual(&c.a, c.b, c.x);
+    assert_near(c.report.relative_residual, residual, 1e-3 * residual);
+
+    float *kept = corrie_host_alloc(&c.a.arena, c.a.rows, sizeof *kept);
+    for (int64_t i = 0; i < c.a.rows; i++)
+        kept[i] = 7;
+    const corrie_array b = corrie_host_array(c.b, CORRIE_FLOAT64, c.a.rows, 1);
+    const corrie_array x = corrie_host_array(kept, CORRIE_FLOAT32, c.a.rows, 1);
+    assert_fails(*state, corrie_solver_solve(c.solver, &b, &x, NULL), CORRIE_NOT_POSITIVE_DEFINITE, "the pivot");
+    for (int64_t i = 0; i < c.a.rows; i++)
+        assert_true(kept[i] == 7);
+    direct_case_close(&c);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_cheap_factor_is_made_unless_an_option_decides),
     cmocka_unit_test(a_factor_past_the_memory_limit_leaves_cg),
     cmocka_unit_test(a_large_matrix_is_factored_only_if_cg_is_slow),
+    cmocka_unit_test(a_factor_that_fails_after_the_trial_leaves_the_iterate),
 };
 
 const test_suite suite_automatic = {TEST_SUITE(tests)};
