@@ -16,6 +16,8 @@ static cholmod_factor *factor;
 static cholmod_dense *b, *x, *work[2];
 
 static void start(const char *setting) {
+    /* run.py holds OpenMP to one thread, which would hold such a build too. */
+    bench_require(openblas_get_parallel() != OPENBLAS_OPENMP, "OpenBLAS is built with its own threads");
     thread_counts = setting;
     cholmod_l_start(&common);
 }

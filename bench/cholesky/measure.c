@@ -52,7 +52,8 @@ static double backward_error(const bench_csr *a, const double *b, const double *
 static void time_first_solution(double *seconds) {
     double runs[BENCH_PHASES][MOST_RUNS];
     int count = 0;
-    for (const double start = bench_seconds(); count < 5 && bench_seconds() - start < ENOUGH_SECONDS; count++) {
+    for (const double start = bench_seconds(); count < 2 || (count < 5 && bench_seconds() - start < ENOUGH_SECONDS);
+         count++) {
         bench_this_solver.solve_afresh(seconds);
         for (int phase = 0; phase < BENCH_PHASES; phase++)
             runs[phase][count] = seconds[phase];
@@ -104,6 +105,7 @@ static void measure(const char *path, bool warm_up) {
     }
     printf(", \"factor_nonzeros\": %.0f, \"peak_bytes\": %.0f, \"backward_error\": %.2g}\n", nonzeros, bytes, error);
     (void)fflush(stdout);
+    bench_require(error <= 1e-12, "the backward error is small");
     solver->unload();
     free(x);
     free(b);
