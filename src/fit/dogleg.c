@@ -7,7 +7,7 @@
 #include "fit/strategy.h"
 
 /* A little damping gives p a meaning where J is singular. */
-static const double MOST_DAMPING = 1, SMALLEST_SHARE = 1e-20;
+static const double MOST_DAMPING = 1, SMALLEST_SHARE = 1e-20, LONGEST_CAUCHY_SHARE = 100;
 
 static double usual_damping(const corrie_strategy *strategy) {
     return fmax(1e-12, 16 * strategy->rounding);
@@ -89,10 +89,11 @@ static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool 
     return system->steps->measure(system, proposal->step);
 }
 
-/* The fall to the Cauchy point measures the scaled gradient, however small the region has become. */
+/* The fall to the Cauchy point measures the scaled gradient, however small the region has become. That point runs off
+ * where J vanishes at the minimum, so its distance is capped by the scales, which remember J. */
 static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial) {
-    trial->potential =
-        fmax(corrie_proposed_fall(proposal), cauchy_share(strategy) * strategy->dogleg.gradient_square / 2);
+    const double share = fmin(cauchy_share(strategy), LONGEST_CAUCHY_SHARE);
+    trial->potential = fmax(corrie_proposed_fall(proposal), share * strategy->dogleg.gradient_square / 2);
     const bool is_damped = -strategy->newton.slope > 2 * strategy->newton.curvature;
     trial->is_restrained = proposal->step == strategy->dogleg.step || is_damped;
 
