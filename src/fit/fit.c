@@ -19,6 +19,7 @@ typedef struct fit {
     corrie_mover mover;
     corrie_strategy strategy;
     corrie_stopping_rule rule;
+    double doubted_cost; /* at which the fit went on with new scales though it seemed to have converged; or NaN */
     double start_seconds, start_compile_seconds;
 } fit;
 
@@ -219,15 +220,24 @@ static corrie_status measure_afresh(fit *run, bool moved, corrie_trial *trial) {
     return CORRIE_OK;
 }
 
-/* Sets the stop reason, unless the convergence rested on scales that are out of date. */
+static bool rounding_seems_large(const fit *run, const corrie_trial *trial) {
+    return corrie_residual_rounding(&run->rule, trial) > sqrt(run->rule.rounding) * residual_norm(run);
+}
+
+/* Sets the stop reason, unless the convergence rested on scales that are out of date. Scales that are far too large
+ * not only excuse a fall as rounding, but hide one by holding their variables still. */
 static corrie_status finish(fit *run, corrie_convergence convergence, corrie_trial trial, bool moved) {
-    corrie_trial without_magnitude = trial;
-    without_magnitude.magnitude = 0;
-    if (run->options.equations || !corrie_may_be_rounding(&run->rule, &without_magnitude)) {
+    const corrie_trial stale = trial, unscaled = {.cost = trial.cost, .potential = trial.potential};
+    const bool is_suspect = rounding_seems_large(run, &trial);
+    if (run->options.equations || is_suspect || !corrie_may_be_rounding(&run->rule, &unscaled)) {
         CORRIE_TRY(measure_afresh(run, moved, &trial));
         moved = false;
         if (!corrie_may_be_rounding(&run->rule, &trial))
             return CORRIE_OK;
+        if (is_suspect && trial.magnitude < 1e-6 * stale.magnitude && !run->strategy.is_exhausted) {
+            run->doubted_cost = run->report.final_cost;
+            return CORRIE_OK;
+        }
     }
     const double noise = corrie_residual_rounding(&run->rule, &trial);
     if (convergence == CORRIE_WITHIN_TOLERANCE)
@@ -271,7 +281,8 @@ static corrie_status iterate(fit *run) {
             return stop_at_minimum(run, "the residuals have fallen below the rounding error of the first ones", 0);
         convergence = corrie_convergence_of(&run->rule, &trial);
         if (convergence == CORRIE_NOT_CONVERGED && run->strategy.is_exhausted && most_potential > 0) {
-            trial.potential = most_potential;
+            /* Where a derivative vanishes at the minimum, new scales promise a fall that no step can find. */
+            trial.potential = fmin(most_potential, run->doubted_cost - run->report.final_cost);
             CORRIE_TRY(finish(run, CORRIE_WITHIN_ROUNDING, trial, moved));
         } else if (convergence != CORRIE_NOT_CONVERGED && !proposal.outcome.is_rough) {
             CORRIE_TRY(finish(run, convergence, trial, moved));
@@ -322,6 +333,7 @@ corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *opti
     corrie_context *context = problem->context;
     fit run = {problem,
                {.context = context},
+               .doubted_cost = NAN,
                .start_seconds = corrie_seconds(),
                .start_compile_seconds = context->compile_seconds};
     CORRIE_TRY(corrie_problem_check_idle(problem));

@@ -256,17 +256,24 @@ static test_problem open_curve(corrie_context *context, const char *curve, corri
     return test;
 }
 
-/* The first step shrinks the amplitude, and with it the rate's column, by many powers of ten. */
-static void a_start_with_a_huge_cost_is_not_taken_for_rounding(void **state) {
-    test_problem test = open_curve(*state, "p[0] * exp(p[1] * x)", CORRIE_DOUBLE, 0);
-    for (int setting = 0; setting < SETTINGS; setting++) {
-        choose(&test, setting);
-        test_set_variables(&test, "v", (double[]){1, 20}, 1, 2);
-        const corrie_status status = test_fit(&test);
-        assert_true(status == CORRIE_OK || test.options.method == CORRIE_FIT_GAUSS_NEWTON);
-        assert_true(status != CORRIE_OK || test.report.final_cost < 31); /* which an amplitude of 0 has */
+/* Each falls from a start where the Jacobian is larger by dozens of powers of ten. In the first, the rate must still
+ * move once the amplitude is all but 0; in the second, the derivative vanishes at the minimum. */
+static void scales_from_a_far_start_neither_end_nor_stall_a_fit(void **state) {
+    test_problem growth = open_curve(*state, "p[0] * exp(p[1] * x)", CORRIE_DOUBLE, 0);
+    test_problem bowl =
+        test_problem_open(*state, "variable v: real\nresidual f(x: v) { return exp(x) + exp(10 - x) }", CORRIE_DOUBLE);
+    assert_ok(*state, test_set_residuals(&bowl, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int dogleg = 0; dogleg < 2; dogleg++) {
+        growth.options.method = bowl.options.method = dogleg ? CORRIE_FIT_DOGLEG : CORRIE_FIT_LM;
+        test_set_variables(&growth, "v", (double[]){1, 20}, 1, 2);
+        assert_ok(*state, test_fit(&growth));
+        assert_near(growth.report.final_cost, 0, 1e-20);
+        test_set_variables(&bowl, "v", (double[]){dogleg ? 20 : 200}, 1, 1);
+        assert_ok(*state, test_fit(&bowl));
+        assert_near(bowl.report.final_cost, 2 * exp(10), 1e-5);
     }
-    test_problem_close(&test);
+    test_problem_close(&growth);
+    test_problem_close(&bowl);
 }
 
 /* The cost falls by far more than the precision, with the least damping, and yet its minimum is not 0. */
@@ -340,7 +347,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
     cmocka_unit_test(a_derivative_may_be_infinite_on_a_bound),
-    cmocka_unit_test(a_start_with_a_huge_cost_is_not_taken_for_rounding),
+    cmocka_unit_test(scales_from_a_far_start_neither_end_nor_stall_a_fit),
     cmocka_unit_test(a_long_fall_ends_at_the_minimum),
     cmocka_unit_test(rounding_in_a_large_constant_is_no_stall),
 };
