@@ -155,16 +155,16 @@ class Kind:
             return ctypes.addressof(_NO_BYTES.from_buffer(array))
         return int(array.ctypes.data)
 
-    def _hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
+    def hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
         """Makes the library's arrays ready for `stream` of `gpu`, and says whether that is not its own stream."""
         return False
 
-    def output(self, shape: Shape, dtype: str, gpu: int | None, stream: int) -> tuple[Array, View]:
-        """A new array and its view."""
+    def new(self, shape: Shape, dtype: str) -> tuple[Array, View]:
+        """A new array and its view, which is not yet handed over."""
         array, location = self.empty(shape, dtype), _HOST if self.gpu is None else _DEVICE
         row_step = shape[1] if len(shape) > 1 else 1
         view = _make_view(self._address(array), _TYPE_CODES[dtype], location, shape, row_step, 1, "the result")
-        view.owner, view.on_other_stream = array, self._hand_over("the result", gpu, stream)
+        view.owner, view.on_other_stream = array, False
         return array, view
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
@@ -201,7 +201,7 @@ class _DLPack(Kind):
     def _finish_work(self) -> None:
         """Waits for the library's current stream, unless exporting an array sees to that."""
 
-    def _hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
+    def hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
         if self.gpu is None:
             return False
         if self.gpu != gpu:
@@ -214,7 +214,7 @@ class _DLPack(Kind):
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
         capsule = self._export(values, stream)
-        on_other_stream = self._hand_over(name, gpu, stream)
+        on_other_stream = self.hand_over(name, gpu, stream)
         tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
         code = _DLPACK_TYPES.get((tensor.code, tensor.bits))
         if code is None:
@@ -291,6 +291,7 @@ class _Torch(_DLPack):
         self._device = self._torch.device("cpu" if gpu is None else f"cuda:{gpu}")
         # The public way makes a Stream object, which takes several microseconds.
         self._raw_stream = getattr(self._torch._C, "_cuda_getCurrentRawStream", None)
+        self._to_dlpack = self._torch.utils.dlpack.to_dlpack
         self._streams: dict[int | None, Any] = {}
 
     def stream(self) -> int | None:
@@ -325,7 +326,7 @@ class _Torch(_DLPack):
     def _export(self, array: Array, stream: int) -> object:
         if array.requires_grad or array.is_neg():
             array = array.detach().resolve_neg()
-        return self._torch.utils.dlpack.to_dlpack(array)
+        return self._to_dlpack(array)
 
     def _as_double(self, array: Array) -> Array:
         return array.double()
@@ -367,9 +368,11 @@ def kind_of(values: Any) -> Kind:
         return NUMPY
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(values, torch.Tensor):
-        if not (values.is_cuda or values.is_cpu):
+        if values.is_cuda:
+            return _known(_Torch, values.get_device())
+        if not values.is_cpu:
             raise UnsupportedError(f"a tensor is on {values.device}, and Corrie takes only CPU and CUDA memory")
-        return _known(_Torch, values.get_device() if values.is_cuda else None)
+        return _known(_Torch, None)
     if cupy and isinstance(values, cupy.ndarray):
         return _known(_CuPy, values.device.id)
     if hasattr(values, "__dlpack_device__"):

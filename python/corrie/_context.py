@@ -46,16 +46,20 @@ class Gate(ctypes.c_void_p):
         return None if values is None else self.view(values, name)
 
     def output(self, kind: Kind, shape: tuple[int, ...], dtype: str) -> tuple[Array, View]:
-        return kind.output(shape, dtype, self.gpu, self.stream)
+        array, view = kind.new(shape, dtype)
+        view.on_other_stream = kind.hand_over("the result", self.gpu, self.stream)
+        return array, view
 
     def message(self) -> str:
         return str(c.corrie_context_message(self).decode(errors="replace"))
 
-    def _run(self, function: Any, arguments: tuple[Any, ...]) -> tuple[int, str]:
+    def _run(self, function: Any, arguments: tuple[Any, ...], waits: bool = False) -> tuple[int, str]:
         status = function(*arguments) or 0  # some return nothing
         message = self.message() if status else ""
         # Another stream knows nothing of ours: it must neither read a result nor reuse an input too soon.
-        if self.gpu is not None and True in [getattr(argument, "on_other_stream", False) for argument in arguments]:
+        if self.gpu is not None and (
+            status or (not waits and any(getattr(a, "on_other_stream", 0) for a in arguments))
+        ):
             waited = c.corrie_context_wait(self)
             if waited and not status:
                 status, message = waited, self.message()
@@ -63,8 +67,11 @@ class Gate(ctypes.c_void_p):
             raise_kept(self.kept)
         return status, message
 
-    def attempt(self, function: Any, *arguments: Any, after: Callable[[], None] | None = None) -> tuple[int, str]:
+    def attempt(
+        self, function: Any, *arguments: Any, waits: bool = False, after: Callable[[], None] | None = None
+    ) -> tuple[int, str]:
         """Calls the library, and raises unless it solved or ran without solving. Returns the status and the message.
+        `waits` says that the call leaves no work queued when it succeeds.
         `after` runs before another thread can call, and so may read text that the object owns."""
         thread = threading.get_ident()
         if self._caller == thread:
@@ -73,7 +80,7 @@ class Gate(ctypes.c_void_p):
             with self._lock:
                 try:
                     self._caller = thread
-                    status, message = self._run(function, arguments)
+                    status, message = self._run(function, arguments, waits)
                     if status >= abi.CORRIE_INVALID_ARGUMENT:
                         raise error_of(status, message)
                     if after:

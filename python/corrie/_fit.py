@@ -10,7 +10,7 @@ import numpy as np
 
 from ._arrays import Array, as_array, kind_of, result_kind
 from ._context import Handle, Placement
-from ._errors import SingularError, bad_argument
+from ._errors import InputError, SingularError, bad_argument
 from ._library import abi, c, c_text
 from ._model import Model
 from ._options import documents, refuse_unknown
@@ -224,7 +224,7 @@ def _uncertainties(problem: Problem, names: list[str], freedom: int, is_scaled: 
     try:
         with problem.covariance() as covariance:
             matrix = covariance.block("parameters") * (covariance.chi_square / freedom if is_scaled else 1)
-    except SingularError as error:
+    except (SingularError, InputError) as error:  # the second where a derivative is not finite
         return unknown | {"covariance_message": str(error)}
     errors = {name: math.sqrt(matrix[k, k]) for k, name in enumerate(names)}
     return unknown | {"standard_errors": errors, "covariance": matrix, "covariance_message": ""}

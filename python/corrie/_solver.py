@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._arrays import Array, as_array, kind_of, result_kind, type_name
+from ._arrays import NUMPY, Array, as_array, kind_of, result_kind, type_name
 from ._context import Gate, Handle, Owner
 from ._errors import ConvergenceWarning, SingularError, bad_argument, error_of, status_name
 from ._library import Hook, abi, c, hook_address, sized
@@ -174,18 +174,21 @@ class Solver(Owner):
     def _solve(self, b: Array, x0: Array, out: Array) -> SolveResult:
         handle, matrix, kind = self._handle, self.matrix, kind_of(b)  # held, in case a callback closes the solver
         gate = handle.gate
-        b_view = kind.view(b, "b", gate.gpu, gate.stream)
-        if out is None:
-            x, x_view = gate.output(kind.for_results(), (matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
-        else:
-            x, x_view = out, writable_view(gate, out)
+        if out is not None:
+            x, x_view, b_view = out, writable_view(gate, out), gate.view(b, "b")
+        elif kind.for_results() is NUMPY:
+            b_view = kind.view(b, "b", gate.gpu, gate.stream)
+            x, x_view = NUMPY.new((matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
+        else:  # x comes first, so that handing b over serves both
+            x, x_view = kind.new((matrix.shape[1], *b.shape[1:2]), matrix.dtype)
+            b_view = kind.view(b, "b", gate.gpu, gate.stream)
         if self._uses_guess or x0 is not None:
             if out is not None and x0 is not None:  # `out` may be b
                 b_view = gate.view(kind.copy(kind.asarray(b)), "b")
             self._start(x, x0, out is None)
             x_view = gate.view(x, "x")  # which orders the solve after that
         report = sized(abi.corrie_solver_report)
-        status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report)
+        status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report, waits=True)
         result = SolveResult(_read_report(report, outcome_of(gate, status, message)))
         result.x = x
         if status in _HAS_NO_SOLUTION:

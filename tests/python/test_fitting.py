@@ -136,6 +136,13 @@ def test_a_formula_with_limits_or_too_many_parameters(device):
     assert (result.parameters["a"], result.parameters["c"], result.standard_errors["c"]) == (2, 1, 0)
 
 
+def test_a_fit_that_ends_where_there_is_no_derivative_keeps_its_result(device):
+    with pytest.warns(corrie.ConvergenceWarning):
+        result = corrie.fit_formula("y ~ 9 + sqrt(abs(a) + a)", {"y": [1, 2, 3]}, {"a": 1}, device=device)
+    assert result.final_cost < result.initial_cost
+    assert result.standard_errors is None
+
+
 def test_a_model_describes_itself(tmp_path):
     (tmp_path / "m.corrie").write_text(DECAY)
     model = corrie.Model(tmp_path / "m.corrie")
