@@ -88,11 +88,22 @@ static int64_t room_for_storage(const corrie_entries *entries) {
            corrie_max(entries->rows, entries->cols) * (8 * size + 12) + 4096;
 }
 
+/* A few entries can come with billions of rows, and a host grants memory that it lacks. So the offsets are asked about
+ * first: those of the storage, and those of the assembly unless the caller's may serve. */
+static corrie_status check_room_for_rows(corrie_context *place, const corrie_entries *entries) {
+    const int64_t bytes = entries->rows * (entries->row_indices ? 16 : 8);
+    if (corrie_on_gpu(place) || bytes < INT64_C(1) << 27 || corrie_memory_fits(place, bytes))
+        return CORRIE_OK;
+    return CORRIE_FAIL(place, CORRIE_OUT_OF_MEMORY, "out of memory on the host: %lld bytes were needed for %lld rows",
+                       (long long)bytes, (long long)entries->rows);
+}
+
 /* Assembles on the GPU if it has room for the work and for `more_bytes`, and otherwise on the host. */
 static corrie_status assemble(corrie_matrix *matrix, const corrie_entries *entries, int64_t more_bytes,
                               corrie_arena *scratch, corrie_assembly *assembly, corrie_csr *csr) {
     corrie_context *context = matrix->facts.context;
     CORRIE_TRY(corrie_matrix_open_scratch(matrix, corrie_assembly_bytes(entries, true) + more_bytes, scratch));
+    CORRIE_TRY(check_room_for_rows(scratch->context, entries));
     assembly->arena.context = scratch->context;
     const int64_t sorting_bytes =
         corrie_on_gpu(scratch->context) ? corrie_assembly_bytes(entries, false) + more_bytes : 0;

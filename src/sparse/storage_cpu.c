@@ -1,4 +1,5 @@
 /* The CPU keeps CSR, split into parts of equal work that depend on the pattern alone. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "sparse/storage.h"
@@ -7,14 +8,25 @@ enum {
     MOST_PARTS = 1024,
     LEAST_PART_WORK = 8192,
     ROW_WORK = 2, /* a row costs about as much as two entries */
-    PREFETCH_ENTRIES = 384
+    PREFETCH_ENTRIES = 384,
+    PREFETCH_FACTORS = 64,
+    SAMPLE_ROWS = 128,
+    FAR_COLUMNS = 32768 /* x this far from where the last row read is not in a core's own cache */
 };
+
+/* What would hold up a part's product. */
+typedef enum row_kind {
+    EVEN_ROWS,
+    UNEVEN_ROWS,   /* the ends of its loops, which cannot be predicted */
+    SCATTERED_ROWS /* its reads of x */
+} row_kind;
 
 typedef struct cpu_storage {
     corrie_storage base;
     corrie_csr csr;
     int64_t parts;
     int64_t first_rows[MOST_PARTS + 1];
+    row_kind kinds[MOST_PARTS];
 } cpu_storage;
 
 static void split_rows(cpu_storage *storage, const corrie_csr *csr) {
@@ -27,6 +39,20 @@ static void split_rows(cpu_storage *storage, const corrie_csr *csr) {
         storage->first_rows[part] = row;
     }
     storage->first_rows[storage->parts] = csr->rows;
+}
+
+/* Compares each of the first rows with the one before. */
+static row_kind kind_of_rows(const corrie_csr *csr, int64_t first, int64_t end) {
+    int64_t rows = 0, uneven = 0, entries = 0, far = 0;
+    for (int64_t row = first + 1; row < end && rows < SAMPLE_ROWS; row++, rows++) {
+        const int64_t *at = csr->offsets + row, length = at[1] - at[0], last_length = at[0] - at[-1];
+        uneven += length != last_length;
+        for (int64_t k = 0; k < corrie_min(corrie_min(length, last_length), 8); k++, entries++)
+            far += abs(csr->columns[at[0] + k] - csr->columns[at[-1] + k]) > FAR_COLUMNS;
+    }
+    if (2 * far > entries)
+        return SCATTERED_ROWS;
+    return 4 * uneven > rows ? UNEVEN_ROWS : EVEN_ROWS;
 }
 
 /* Copies the arrays that both have. */
@@ -55,7 +81,12 @@ static corrie_status create(corrie_storage *base, const corrie_csr *csr) {
     storage->csr.values =
         corrie_backend_alloc(&base->arena, csr->count + PREFETCH_ENTRIES, corrie_storage_real_size(base));
     CORRIE_TRY(base->arena.status);
+    const size_t size = corrie_storage_real_size(base); /* products read a little past the end */
+    memset(storage->csr.columns + csr->count, 0, PREFETCH_ENTRIES * sizeof *csr->columns);
+    memset((char *)storage->csr.values + (size_t)csr->count * size, 0, PREFETCH_ENTRIES * size);
     split_rows(storage, csr);
+    for (int64_t part = 0; part < storage->parts; part++)
+        storage->kinds[part] = kind_of_rows(csr, storage->first_rows[part], storage->first_rows[part + 1]);
     copy_csr(storage, &storage->csr, csr, csr->offsets);
     return CORRIE_OK;
 }
@@ -82,26 +113,53 @@ CORRIE_ALWAYS_INLINE void prefetch(const corrie_csr *csr, int64_t entry, bool si
     __builtin_prefetch(csr->columns + entry + PREFETCH_ENTRIES);
 }
 
-CORRIE_ALWAYS_INLINE double row_times(const corrie_csr *csr, int64_t row, const void *x, bool single) {
+CORRIE_ALWAYS_INLINE void prefetch_factors(const corrie_csr *csr, int64_t entry, int count, const void *x,
+                                           bool single) {
+    for (int k = 0; k < count; k++)
+        __builtin_prefetch((const char *)x + (int64_t)csr->columns[entry + PREFETCH_FACTORS + k] * (single ? 4 : 8));
+}
+
+/* The term, or 0 from `end` on, without a branch. */
+CORRIE_ALWAYS_INLINE double term_before(const corrie_csr *csr, int64_t entry, int64_t end, const void *x, bool single) {
+    union {
+        double value;
+        int64_t bits;
+    } kept = {term(csr, entry, x, single)};
+    kept.bits &= -(int64_t)(entry < end);
+    return kept.value;
+}
+
+/* Uneven rows always end with a step of four, so that rows of similar length take the same branches. */
+CORRIE_ALWAYS_INLINE double row_times(const corrie_csr *csr, int64_t row, const void *x, bool single, row_kind kind) {
     int64_t entry = csr->offsets[row];
     const int64_t end = csr->offsets[row + 1];
     double even = 0, odd = 0;
-    for (; entry + 4 <= end; entry += 4) {
+    for (; entry + 4 + (kind == UNEVEN_ROWS) <= end; entry += 4) {
         prefetch(csr, entry, single);
+        if (kind == SCATTERED_ROWS)
+            prefetch_factors(csr, entry, 4, x, single);
         even += term(csr, entry, x, single) + term(csr, entry + 2, x, single);
         odd += term(csr, entry + 1, x, single) + term(csr, entry + 3, x, single);
     }
-    for (; entry < end; entry++)
+    if (kind == UNEVEN_ROWS) {
+        even += term_before(csr, entry, end, x, single) + term_before(csr, entry + 2, end, x, single);
+        odd += term_before(csr, entry + 1, end, x, single) + term_before(csr, entry + 3, end, x, single);
+        return even + odd;
+    }
+    for (; entry < end; entry++) {
+        if (kind == SCATTERED_ROWS)
+            prefetch_factors(csr, entry, 1, x, single);
         even += term(csr, entry, x, single);
+    }
     return even + odd;
 }
 
 /* Returns the rows' part of x'Ax, if that is wanted. */
 CORRIE_ALWAYS_INLINE double multiply_rows(corrie_csr csr, corrie_product product, int64_t first, int64_t end,
-                                          bool single) {
+                                          bool single, row_kind kind) {
     double dot = 0;
     for (int64_t row = first; row < end; row++) {
-        const double sum = row_times(&csr, row, product.x, single);
+        const double sum = row_times(&csr, row, product.x, single, kind);
         const double kept = product.beta == 0 ? 0 : product.beta * corrie_real_at(product.y, row, single);
         corrie_set_real(product.y, row, product.alpha * sum + kept, single);
         if (product.dot)
@@ -110,10 +168,19 @@ CORRIE_ALWAYS_INLINE double multiply_rows(corrie_csr csr, corrie_product product
     return dot;
 }
 
-CORRIE_VECTORISED static double multiply_part(const cpu_storage *storage, const corrie_product *product, int64_t part) {
+CORRIE_ALWAYS_INLINE double multiply_kind(const cpu_storage *storage, const corrie_product *product, int64_t part,
+                                          row_kind kind) {
     const int64_t first = storage->first_rows[part], end = storage->first_rows[part + 1];
-    return storage->csr.single ? multiply_rows(storage->csr, *product, first, end, true)
-                               : multiply_rows(storage->csr, *product, first, end, false);
+    return storage->csr.single ? multiply_rows(storage->csr, *product, first, end, true, kind)
+                               : multiply_rows(storage->csr, *product, first, end, false, kind);
+}
+
+CORRIE_VECTORISED static double multiply_part(const cpu_storage *storage, const corrie_product *product, int64_t part) {
+    if (storage->kinds[part] == SCATTERED_ROWS)
+        return multiply_kind(storage, product, part, SCATTERED_ROWS);
+    if (storage->kinds[part] == UNEVEN_ROWS)
+        return multiply_kind(storage, product, part, UNEVEN_ROWS);
+    return multiply_kind(storage, product, part, EVEN_ROWS);
 }
 
 /* Adds to y[j], for j from `first` up to `end`, what the mirror images of the entries in those columns give. Each y[j]

@@ -57,6 +57,24 @@ static void multiplies_by_stencils(void **state) {
     }
 }
 
+static void multiplies_by_scattered_rows(void **state) {
+    test_entries a = test_entries_empty(*state, 100, 200000);
+    for (int row = 0; row < a.rows; row++)
+        for (int k = 0; k < row % 11; k++)
+            test_entries_add(&a, row, row % 2 * 190000 + 7 * k, cos(row + k));
+    corrie_matrix *matrix = NULL;
+    assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
+    double *x = test_entries_vector(&a, a.cols, 1), y[100] = {0};
+    const double *expected = test_entries_times(&a, false, x);
+    const corrie_array in = corrie_host_array(x, CORRIE_FLOAT64, a.cols, 1),
+                       out = corrie_host_array(y, CORRIE_FLOAT64, a.rows, 1);
+    assert_ok(*state, corrie_matrix_multiply(matrix, 1, &in, 0, &out));
+    for (int row = 0; row < a.rows; row++)
+        assert_near(y[row], expected[row], 1e-13);
+    corrie_matrix_destroy(matrix);
+    test_entries_free(&a);
+}
+
 static void mirrors_a_triangle(void **state) {
     corrie_matrix_options options = test_matrix_options();
     for (int k = 0; k < 6; k++) {
@@ -247,6 +265,7 @@ static void sums_vectors_at_any_scale(void **state) {
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(multiplies_at_awkward_sizes),
     cmocka_unit_test(multiplies_by_stencils),
+    cmocka_unit_test(multiplies_by_scattered_rows),
     cmocka_unit_test(mirrors_a_triangle),
     cmocka_unit_test(reports_the_whole_matrix_in_either_storage),
     cmocka_unit_test(takes_every_layout),

@@ -111,6 +111,18 @@ static void says_how_much_was_needed(void **state) {
     test_entries_free(&small);
 }
 
+static void refuses_more_rows_than_the_host_can_hold(void **state) {
+    if (corrie_on_gpu(*state))
+        skip();
+    corrie_context *context = limited_context(*state, INT64_C(20) << 30);
+    test_entries a = test_entries_empty(*state, 2000000000, 2000000000);
+    test_entries_add(&a, 0, 0, 1);
+    corrie_matrix *matrix = NULL;
+    assert_fails(context, test_entries_to_matrix(context, &a, NULL, &matrix), CORRIE_OUT_OF_MEMORY, "2000000000 rows");
+    corrie_context_destroy(context);
+    test_entries_free(&a);
+}
+
 static corrie_status stream_a_little(corrie_context *context) {
     enum {
         ORDER = 40
@@ -140,9 +152,8 @@ static void survives_each_failed_allocation(void **state) {
 }
 
 static const struct CMUnitTest tests[] = {
-    cmocka_unit_test(gives_the_same_answers),
-    cmocka_unit_test(streams_long_rows_and_transposes),
-    cmocka_unit_test(says_how_much_was_needed),
+    cmocka_unit_test(gives_the_same_answers),          cmocka_unit_test(streams_long_rows_and_transposes),
+    cmocka_unit_test(says_how_much_was_needed),        cmocka_unit_test(refuses_more_rows_than_the_host_can_hold),
     cmocka_unit_test(survives_each_failed_allocation),
 };
 
