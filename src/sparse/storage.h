@@ -26,6 +26,13 @@ typedef struct corrie_product {
     const int32_t *stop;
 } corrie_product;
 
+/* On the CPU: stores a row of y from that row of A x, and gives its term of x'Ax if that is wanted. */
+static inline double corrie_finish_row(const corrie_product *product, int64_t row, double sum, bool single) {
+    const double kept = product->beta == 0 ? 0 : product->beta * corrie_real_at(product->y, row, single);
+    corrie_set_real(product->y, row, product->alpha * sum + kept, single);
+    return product->dot ? corrie_real_at(product->x, row, single) * sum : 0;
+}
+
 typedef struct corrie_storage_steps {
     size_t size; /* of the back end's struct, whose other members start as zero */
 

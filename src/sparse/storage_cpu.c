@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sparse/storage.h"
+#include "sparse/column_bands.h"
 
 enum {
     MOST_PARTS = 1024,
@@ -27,6 +27,7 @@ typedef struct cpu_storage {
     int64_t parts;
     int64_t first_rows[MOST_PARTS + 1];
     row_kind kinds[MOST_PARTS];
+    corrie_column_bands bands; /* products use these, if there are any */
 } cpu_storage;
 
 static void split_rows(cpu_storage *storage, const corrie_csr *csr) {
@@ -85,15 +86,23 @@ static corrie_status create(corrie_storage *base, const corrie_csr *csr) {
     memset(storage->csr.columns + csr->count, 0, PREFETCH_ENTRIES * sizeof *csr->columns);
     memset((char *)storage->csr.values + (size_t)csr->count * size, 0, PREFETCH_ENTRIES * size);
     split_rows(storage, csr);
-    for (int64_t part = 0; part < storage->parts; part++)
+    int64_t scattered = 0;
+    for (int64_t part = 0; part < storage->parts; part++) {
         storage->kinds[part] = kind_of_rows(csr, storage->first_rows[part], storage->first_rows[part + 1]);
+        scattered += storage->kinds[part] == SCATTERED_ROWS;
+    }
     copy_csr(storage, &storage->csr, csr, csr->offsets);
+    if (2 * scattered > storage->parts && !base->half)
+        CORRIE_TRY(corrie_column_bands_create(&base->arena, &storage->csr, &storage->bands));
+    if (storage->bands.count > 0)
+        base->format = "column bands";
     return CORRIE_OK;
 }
 
 static corrie_status set_values(corrie_storage *base, const corrie_csr *csr) {
     const cpu_storage *storage = (cpu_storage *)base;
     copy_csr(storage, &storage->csr, &(corrie_csr){.values = csr->values}, storage->csr.offsets);
+    corrie_column_bands_refresh(&storage->bands, &storage->csr);
     return CORRIE_OK;
 }
 
@@ -158,13 +167,8 @@ CORRIE_ALWAYS_INLINE double row_times(const corrie_csr *csr, int64_t row, const 
 CORRIE_ALWAYS_INLINE double multiply_rows(corrie_csr csr, corrie_product product, int64_t first, int64_t end,
                                           bool single, row_kind kind) {
     double dot = 0;
-    for (int64_t row = first; row < end; row++) {
-        const double sum = row_times(&csr, row, product.x, single, kind);
-        const double kept = product.beta == 0 ? 0 : product.beta * corrie_real_at(product.y, row, single);
-        corrie_set_real(product.y, row, product.alpha * sum + kept, single);
-        if (product.dot)
-            dot += corrie_real_at(product.x, row, single) * sum;
-    }
+    for (int64_t row = first; row < end; row++)
+        dot += corrie_finish_row(&product, row, row_times(&csr, row, product.x, single, kind), single);
     return dot;
 }
 
@@ -216,6 +220,10 @@ static void multiply(corrie_storage *base, const corrie_product *product) {
     const cpu_storage *storage = (cpu_storage *)base;
     if (product->stop && *product->stop)
         return;
+    if (storage->bands.count > 0) {
+        corrie_column_bands_multiply(&storage->bands, &storage->csr, product);
+        return;
+    }
     double dots[MOST_PARTS];
 #pragma omp parallel for schedule(dynamic, 2) num_threads(storage->csr.place->threads) if (storage->parts > 2)
     for (int64_t part = 0; part < storage->parts; part++)

@@ -75,6 +75,42 @@ static void multiplies_by_scattered_rows(void **state) {
     test_entries_free(&a);
 }
 
+/* Large enough for the CPU to cut it into bands. */
+static void solves_with_scattered_columns(void **state) {
+    if (test_is_quick() && corrie_on_gpu(*state))
+        skip();
+    const int n = 400001;
+    test_entries a = test_entries_empty(*state, n, n);
+    uint64_t seed = 9;
+    for (int row = 0; row < n; row++) {
+        test_entries_add(&a, row, row, 1);
+        for (int k = 0; k < 3; k++) {
+            const int col = (int)(test_random(&seed) % n);
+            test_entries_add(&a, row, col, 0.03125);
+            test_entries_add(&a, col, row, 0.03125);
+        }
+    }
+    corrie_matrix_options options = test_matrix_options();
+    for (int single = 1; single >= 0; single--) {
+        options.precision = single ? CORRIE_SINGLE : CORRIE_DOUBLE;
+        check_matrix(*state, &a, &options);
+    }
+    corrie_matrix *matrix = NULL;
+    corrie_solver *solver = NULL;
+    const corrie_solver_options cg = test_cg_options();
+    assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
+    if (!corrie_on_gpu(*state))
+        assert_string_equal(test_matrix_info(matrix).format, "column bands");
+    assert_ok(*state, corrie_solver_create(matrix, &cg, &solver));
+    double *expected = test_entries_vector(&a, n, 1), *x = test_entries_vector(&a, n, 2);
+    assert_ok(*state, test_solve_vector(solver, n, test_entries_times(&a, false, expected), x, NULL));
+    for (int row = 0; row < n; row++)
+        assert_near(x[row], expected[row], 1e-5);
+    corrie_solver_destroy(solver);
+    corrie_matrix_destroy(matrix);
+    test_entries_free(&a);
+}
+
 static void mirrors_a_triangle(void **state) {
     corrie_matrix_options options = test_matrix_options();
     for (int k = 0; k < 6; k++) {
@@ -266,6 +302,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(multiplies_at_awkward_sizes),
     cmocka_unit_test(multiplies_by_stencils),
     cmocka_unit_test(multiplies_by_scattered_rows),
+    cmocka_unit_test(solves_with_scattered_columns),
     cmocka_unit_test(mirrors_a_triangle),
     cmocka_unit_test(reports_the_whole_matrix_in_either_storage),
     cmocka_unit_test(takes_every_layout),

@@ -1,4 +1,4 @@
-/* usage: corrie_tests [--backend cpu|cuda] [--only PATTERN] [SUITE...] */
+/* usage: corrie_tests [--backend cpu|cuda] [--only PATTERN] [--skip PATTERN] [SUITE...] */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,6 +75,8 @@ int main(int argc, char **argv) {
             only_backend = argv[first + 1];
         else if (strcmp(argv[first], "--only") == 0)
             cmocka_set_test_filter(argv[first + 1]);
+        else if (strcmp(argv[first], "--skip") == 0)
+            cmocka_set_skip_filter(argv[first + 1]);
         else
             break;
     }
