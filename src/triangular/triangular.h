@@ -1,0 +1,56 @@
+/* Solves with one triangle of a square sparse matrix. Call these between corrie_enter() and corrie_leave(). */
+#ifndef CORRIE_TRIANGULAR_TRIANGULAR_H
+#define CORRIE_TRIANGULAR_TRIANGULAR_H
+
+#include "sparse/csr.h"
+#include "sparse/matrix.h"
+
+CORRIE_BEGIN_C
+
+/* The analysis of a triangle, with its own copy of the entries. */
+typedef struct corrie_triangular corrie_triangular;
+
+typedef struct corrie_triangular_form {
+    corrie_triangle triangle; /* of the matrix as given, LOWER or UPPER; entries of the other are ignored */
+    bool transposed;          /* solve with that triangle's transpose */
+    bool unit_diagonal;       /* the diagonal is 1, whatever is stored there */
+    int64_t index_base;       /* added to a row in a message */
+} corrie_triangular_form;
+
+/* Analyses the pattern of `csr`, whose `place` is the context and whose columns rise within each row. Its values are
+ * not read, and nothing of it is kept. A missing diagonal entry counts as a zero. On failure *triangular is NULL. It
+ * may wait. */
+corrie_status corrie_triangular_create(const corrie_csr *csr, const corrie_triangular_form *form,
+                                       corrie_triangular **triangular);
+
+/* Accepts NULL. */
+void corrie_triangular_destroy(corrie_triangular *triangular);
+
+/* Takes values in the order and precision of the whole CSR, from back-end memory. It only queues work. */
+void corrie_triangular_set_values(corrie_triangular *triangular, const void *values);
+
+/* CORRIE_SINGULAR if the last values left a zero on the diagonal; *row, if not NULL, gets the first such row, from 0,
+ * or else -1. Waits. A solve without this check ends all the same, with numbers that are not finite. */
+corrie_status corrie_triangular_check(corrie_triangular *triangular, int64_t *row);
+
+/* x = inverse(T) b, on plain vectors in back-end memory that do not overlap. `stop` is as in core/operator.h. It only
+ * queues work, allocates nothing, and can be replayed. Any data gives the same bits every run, and none can hang it. */
+void corrie_triangular_solve(corrie_triangular *triangular, const void *b, void *x, const int32_t *stop);
+
+/* The same three steps for a matrix that has entries. The form's `index_base` is not read. */
+corrie_status corrie_triangular_from_matrix(corrie_matrix *matrix, const corrie_triangular_form *form,
+                                            corrie_triangular **triangular);
+corrie_status corrie_triangular_follow(corrie_triangular *triangular, corrie_matrix *matrix); /* takes its values */
+
+/* The fused routine: one pass over `csr` gives x and the level sets, with no analysis before it. `levels` may be NULL,
+ * or is back-end memory for each row's level, from 0. It checks the diagonal as above, and waits. */
+corrie_status corrie_triangular_solve_once(const corrie_csr *csr, const corrie_triangular_form *form, const void *b,
+                                           void *x, int32_t *levels, int64_t *level_count);
+
+/* The triangle that holds all the stored entries of a square matrix, zeros included: LOWER for a diagonal matrix, and
+ * NONE if neither does, or if the matrix is not square or has no entries to read. One pass over the pattern. Waits. */
+corrie_status corrie_matrix_find_triangle(corrie_matrix *matrix, corrie_triangle *triangle);
+
+CORRIE_END_C
+
+#endif
