@@ -23,6 +23,8 @@ const char *corrie_status_name(corrie_status status) {
         return "cancelled";
     case CORRIE_NOT_A_ROOT:
         return "not_a_root";
+    case CORRIE_WRONG_GRADIENT:
+        return "wrong_gradient";
     case CORRIE_INVALID_ARGUMENT:
         return "invalid_argument";
     case CORRIE_INVALID_DATA:
