@@ -13,6 +13,25 @@ corrie_status matrix_read(job *j, const corrie_file *file, corrie_triplets **ent
     return CORRIE_OK;
 }
 
+void matrix_keep(corrie_triplets *entries, corrie_triangle triangle, bool with_diagonal) {
+    if (triangle == CORRIE_TRIANGLE_NONE && with_diagonal)
+        return;
+    int32_t *rows = entries->row_indices.data, *cols = entries->col_indices.data;
+    double *values = entries->values.data;
+    int64_t kept = 0;
+    for (int64_t k = 0; k < entries->values.rows; k++) {
+        const corrie_triangle opposite = rows[k] > cols[k] ? CORRIE_TRIANGLE_UPPER : CORRIE_TRIANGLE_LOWER;
+        if (rows[k] == cols[k] ? !with_diagonal : triangle == opposite)
+            continue;
+        rows[kept] = rows[k];
+        cols[kept] = cols[k];
+        values[kept++] = values[k];
+    }
+    entries->row_indices.rows = entries->col_indices.rows = entries->values.rows = kept;
+    if (triangle != CORRIE_TRIANGLE_NONE)
+        entries->symmetry = CORRIE_FILE_GENERAL;
+}
+
 corrie_status matrix_create(job *j, const corrie_triplets *entries, corrie_triangle triangle, corrie_matrix **matrix) {
     corrie_matrix_options options = j->matrix_options;
     options.index_base = 1;

@@ -39,8 +39,8 @@ typedef struct progress {
 static void declare_flags(job *j) {
     flags_add(&j->flags, "output", "PATH", "write x, as .mtx, .npy, .csv, .tsv or .txt, or else in the input's format");
     flags_add_table(&j->flags, corrie_solver_option_table(), &j->solver_options, (const char *[]){"use_guess", NULL});
-    flags_add(&j->flags, "guess", "FILE", "start CG from this x");
-    flags_add(&j->flags, "permutation", "FILE", "Cholesky's order of elimination: a column of row numbers, from 1");
+    flags_add(&j->flags, "guess", "FILE", "start an iterative method from this x");
+    flags_add(&j->flags, "permutation", "FILE", "the order of elimination: a column of numbers, from 1");
     flags_add_table(&j->flags, corrie_matrix_option_table(), &j->matrix_options,
                     (const char *[]){"mirror", "index_base", NULL});
     job_declare_device(j);
@@ -50,7 +50,8 @@ static void declare_flags(job *j) {
 }
 
 static void print_operands(FILE *out) {
-    fputs("b has a column for each right-hand side. Without it, b = A * ones.\n\n", out);
+    fputs("b has a column for each right-hand side. Without it, b = A * ones. A rectangular A means least squares.\n\n",
+          out);
 }
 
 /* ---- Reading ---- */
@@ -129,12 +130,19 @@ static corrie_status make_x(job *j, linear_system *s) {
     return CORRIE_OK;
 }
 
+/* With a unit diagonal, the matrix holds only the rest. */
 static corrie_status make_b_from_ones(job *j, linear_system *s) {
     const double one = 1;
     corrie_array ones = corrie_host_array(&one, CORRIE_FLOAT64, s->entries->cols, 1);
     ones.row_stride = 0;
-    TRY(allocate(j, s->entries->rows, 1, &s->b.values));
-    return check_device(j, corrie_matrix_multiply(s->matrix, 1, &ones, 0, &s->b.values));
+    corrie_array *b = &s->b.values;
+    TRY(allocate(j, s->entries->rows, 1, b));
+    for (int64_t i = 0; i < b->rows; i++)
+        ((double *)b->data)[i] = 1;
+    const double diagonal = j->solver_options.unit_diagonal;
+    if (j->solver_options.transposed && s->entries->rows == s->entries->cols)
+        return check_device(j, corrie_matrix_multiply_transposed(s->matrix, 1, &ones, diagonal, b));
+    return check_device(j, corrie_matrix_multiply(s->matrix, 1, &ones, diagonal, b));
 }
 
 static void report_matrix(job *j, const linear_system *s) {
@@ -154,8 +162,12 @@ static corrie_status set_up(job *j, linear_system *s) {
     TRY(job_choose_device(j, expected_cpu_seconds(j, s)));
     const double began = clock_seconds();
     corrie_solver_options *options = &j->solver_options;
-    TRY(matrix_create(j, s->entries, options->triangle, &s->matrix));
-    options->triangle = CORRIE_TRIANGLE_NONE;
+    const bool mirrors = options->method == CORRIE_SOLVE_CG || options->method == CORRIE_SOLVE_CHOLESKY;
+    if (!mirrors)
+        matrix_keep(s->entries, options->triangle, !options->unit_diagonal);
+    TRY(matrix_create(j, s->entries, mirrors ? options->triangle : CORRIE_TRIANGLE_NONE, &s->matrix));
+    if (options->method != CORRIE_SOLVE_TRIANGULAR)
+        options->triangle = CORRIE_TRIANGLE_NONE;
     options->use_guess = s->guess.table != NULL;
     options->permutation = s->permutation.table ? &s->permutation.values : NULL;
     TRY(make_x(j, s));
@@ -188,25 +200,46 @@ static int on_progress(void *data, const corrie_solver_iteration *at, void *stre
     return interrupt_is_pending();
 }
 
+static bool is_least_squares(corrie_solver_method method) {
+    return method == CORRIE_SOLVE_LSQR || method == CORRIE_SOLVE_LSMR || method == CORRIE_SOLVE_QR;
+}
+
 static void report_method(report *r, const corrie_solver_report *result) {
     const corrie_option_table *table = corrie_solver_option_table();
     report_string(r, "method", choice_name(table, "method", (int)result->method));
     report_string(r, "method_reason", result->method_reason);
-    if (result->method != CORRIE_SOLVE_CHOLESKY) {
+    if (result->method == CORRIE_SOLVE_CHOLESKY || result->method == CORRIE_SOLVE_QR) {
+        report_string(r, "ordering", choice_name(table, "ordering", (int)result->ordering));
+        report_integer(r, "factor_nonzeros", result->factor_nonzeros);
+    } else if (result->method == CORRIE_SOLVE_TRIANGULAR) {
+        report_integer(r, "levels", result->levels);
+    } else {
         report_string(r, "preconditioner", choice_name(table, "preconditioner", (int)result->preconditioner));
-        if (result->failed_column >= 0)
-            report_integer(r, "failed_column", result->failed_column);
-        return;
     }
-    report_string(r, "ordering", choice_name(table, "ordering", (int)result->ordering));
-    report_integer(r, "factor_nonzeros", result->factor_nonzeros);
     if (result->failed_column >= 0) {
         report_integer(r, "failed_column", result->failed_column);
-        return;
+    } else if (result->method == CORRIE_SOLVE_CHOLESKY) {
+        report_boolean(r, "single_factor", result->single_factor);
+        report_integer(r, "replaced_pivots", result->replaced_pivots);
+        report_real(r, "log_determinant", result->log_determinant);
+    } else if (result->method == CORRIE_SOLVE_QR) {
+        report_integer(r, "rank", result->rank);
+    } else if (result->preconditioner == CORRIE_PRECONDITIONER_IC0) {
+        report_real(r, "preconditioner_shift", result->preconditioner_shift);
     }
-    report_boolean(r, "single_factor", result->single_factor);
-    report_integer(r, "replaced_pivots", result->replaced_pivots);
-    report_real(r, "log_determinant", result->log_determinant);
+}
+
+static void report_residuals(report *r, const corrie_solver_report *result) {
+    report_real(r, "residual_norm", result->residual_norm);
+    report_real(r, "relative_residual", result->relative_residual);
+    if (!is_least_squares(result->method))
+        return;
+    report_real(r, "normal_residual_norm", result->normal_residual_norm);
+    report_real(r, "solution_norm", result->solution_norm);
+    if (result->method != CORRIE_SOLVE_QR) {
+        report_real(r, "matrix_norm", result->matrix_norm);
+        report_real(r, "condition", result->condition);
+    }
 }
 
 static corrie_status solve(job *j, linear_system *s, progress *p) {
@@ -232,10 +265,8 @@ static corrie_status solve(job *j, linear_system *s, progress *p) {
         return status;
     report_method(&j->report, &result);
     report_integer(&j->report, "iterations", result.iterations);
-    if (s->is_ready) {
-        report_real(&j->report, "residual_norm", result.residual_norm);
-        report_real(&j->report, "relative_residual", result.relative_residual);
-    }
+    if (s->is_ready)
+        report_residuals(&j->report, &result);
     return status;
 }
 
@@ -281,7 +312,7 @@ static corrie_status run(job *j) {
 const command solve_command = {
     .name = "solve",
     .operands = "A [b]",
-    .summary = "Solve A x = b for a symmetric positive definite A",
+    .summary = "Solve A x = b, or minimise |b - Ax|",
     .success = "converged",
     .least_operands = 1,
     .most_operands = 2,

@@ -57,6 +57,13 @@ class SolverReport(Record):
     replaced_pivots: int
     failed_column: int
     log_determinant: float
+    levels: int
+    preconditioner_shift: float
+    normal_residual_norm: float
+    matrix_norm: float
+    condition: float
+    solution_norm: float
+    rank: int
 
 
 class SolveResult(Outcome, SolverReport):

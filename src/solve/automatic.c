@@ -72,8 +72,7 @@ static corrie_status weigh_cholesky(automatic *self, bool *taken) {
 }
 
 /* Whether an option or the kind of matrix leaves only CG. */
-static bool must_iterate(automatic *self, const corrie_matrix_facts *facts) {
-    const char *option = corrie_option_for_cg(&self->system->options);
+static bool must_iterate(automatic *self, const corrie_matrix_facts *facts, const char *option) {
     if (option)
         corrie_format(self->reason, sizeof self->reason, "`%s` is for cg", option);
     else if (!facts->has_entries)
@@ -91,13 +90,17 @@ static corrie_status create(const corrie_linear_system *system, void **state) {
     if (!self)
         return arena.status;
     *self = (automatic){.arena = arena, .system = system, .cg_system = *system};
-    const char *option = corrie_option_for_cholesky(&system->options);
-    if (option) {
+    corrie_method_set allowed;
+    const char *option;
+    CORRIE_TRY(corrie_allowed_methods(system, &allowed, &option));
+    if (!corrie_method_is_in(CORRIE_SOLVE_CG, allowed)) {
+        if (!corrie_method_is_in(CORRIE_SOLVE_CHOLESKY, allowed))
+            return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "name a method");
         corrie_format(self->reason, sizeof self->reason, "`%s` is for cholesky", option);
         return corrie_method_cholesky.create(system, &self->cholesky);
     }
     CORRIE_TRY(corrie_method_cg.create(&self->cg_system, &self->cg));
-    if (must_iterate(self, facts))
+    if (must_iterate(self, facts, option))
         return CORRIE_OK;
     if (ordering_seconds(facts) <= CHEAP_ORDERING)
         return weigh_cholesky(self, &self->taking);

@@ -19,21 +19,8 @@ typedef struct direct {
     bool factored;
 } direct;
 
-const char *corrie_option_for_cg(const corrie_solver_options *options) {
-    if (options->preconditioner != CORRIE_PRECONDITIONER_AUTO)
-        return "preconditioner";
-    if (options->precondition)
-        return "precondition";
-    if (options->block_size != CORRIE_AUTO)
-        return "block_size";
-    return options->use_guess ? "use_guess" : NULL;
-}
-
 static corrie_status check_options(const corrie_linear_system *system) {
     const corrie_solver_options *options = &system->options;
-    const char *refused = corrie_option_for_cg(options);
-    if (refused)
-        return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "`%s` is for cg, not for cholesky", refused);
     if (options->ordering == CORRIE_ORDERING_GIVEN && !options->permutation)
         return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "the ordering \"given\" needs a `permutation`");
     if (options->permutation && options->ordering != CORRIE_ORDERING_GIVEN && options->ordering != CORRIE_ORDERING_AUTO)

@@ -24,20 +24,6 @@ typedef struct iterative {
     bool cancelled;
 } iterative;
 
-const char *corrie_option_for_cholesky(const corrie_solver_options *options) {
-    if (options->ordering != CORRIE_ORDERING_AUTO)
-        return "ordering";
-    if (options->permutation)
-        return "permutation";
-    if (options->single_factor)
-        return "single_factor";
-    if (options->shift != 0)
-        return "shift";
-    if (options->pivot_floor != 0)
-        return "pivot_floor";
-    return options->pivot_replacement != CORRIE_AUTO ? "pivot_replacement" : NULL;
-}
-
 static corrie_preconditioner default_preconditioner(const iterative *method) {
     const corrie_solver_options *options = &method->system->options;
     if (options->precondition)
@@ -71,9 +57,6 @@ static corrie_status choose_preconditioner(iterative *method) {
 
 static corrie_status create(const corrie_linear_system *system, void **state) {
     *state = NULL;
-    const char *refused = corrie_option_for_cholesky(&system->options);
-    if (refused)
-        return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "`%s` is for cholesky, not for cg", refused);
     corrie_arena arena = {.context = system->context};
     iterative *method = *state = corrie_host_alloc(&arena, 1, sizeof *method);
     if (!method)

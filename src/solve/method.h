@@ -11,7 +11,7 @@ CORRIE_BEGIN_C
 /* It outlives the method's state. `options.permutation` is valid only during `create`. */
 typedef struct corrie_linear_system {
     corrie_context *context;
-    corrie_matrix *matrix; /* with `options.triangle` already applied */
+    corrie_matrix *matrix; /* for CG and Cholesky, with `options.triangle` already mirrored */
     corrie_solver_options options;
 } corrie_linear_system;
 
@@ -23,8 +23,8 @@ typedef struct corrie_method_cost {
 } corrie_method_cost;
 
 typedef struct corrie_linear_method {
-    /* The work that needs only the pattern. It refuses, by name, every option that it cannot honour. Even on failure
-     * *state is NULL or can be destroyed. */
+    /* The work that needs only the pattern. The method honours every option that is set (methods.c), and suits the
+     * matrix's shape. Even on failure *state is NULL or can be destroyed. */
     corrie_status (*create)(const corrie_linear_system *system, void **state);
 
     void (*predict)(const void *state, corrie_method_cost *cost);
@@ -47,17 +47,31 @@ typedef struct corrie_linear_method {
     struct corrie_cholesky *(*cholesky)(void *state);
 } corrie_linear_method;
 
-extern const corrie_linear_method corrie_method_auto, corrie_method_cg, corrie_method_cholesky;
+extern const corrie_linear_method corrie_method_auto, corrie_method_cg, corrie_method_cholesky,
+    corrie_method_triangular, corrie_method_bicgstab, corrie_method_gmres, corrie_method_lsqr, corrie_method_lsmr,
+    corrie_method_qr;
 
-/* The name of a set option that only this method honours, or NULL. */
-const char *corrie_option_for_cg(const corrie_solver_options *options);
-const char *corrie_option_for_cholesky(const corrie_solver_options *options);
+extern const char *const corrie_method_names[];
+
+/* A set of methods has the bit 1 << m for each corrie_solver_method m. */
+typedef unsigned corrie_method_set;
+
+static inline bool corrie_method_is_in(corrie_solver_method method, corrie_method_set set) {
+    return (set >> method & 1U) != 0;
+}
+
+/* The methods that the options and the matrix's shape allow: only one, unless the method is CORRIE_SOLVE_AUTO. If there
+ * is none, it fails and names the cause. *deciding becomes the name of the last option that narrowed the set, or NULL.
+ */
+corrie_status corrie_allowed_methods(const corrie_linear_system *system, corrie_method_set *allowed,
+                                     const char **deciding);
 
 /* Before a solve is started again. Accepts NULL. */
 static inline void corrie_forget_residuals(corrie_solver_report *report) {
     if (report) {
         report->iterations = 0;
-        report->residual_norm = report->relative_residual = 0;
+        report->residual_norm = report->relative_residual = report->normal_residual_norm = 0;
+        report->matrix_norm = report->condition = report->solution_norm = 0;
     }
 }
 

@@ -3,8 +3,10 @@
 #include "core/options.h"
 #include "solve/method.h"
 
-static const char *const method_names[] = {"auto", "cg", "cholesky", NULL};
-static const char *const preconditioner_names[] = {"auto", "none", "jacobi", "block-jacobi", "callback", NULL};
+const char *const corrie_method_names[] = {"auto",  "cg",   "cholesky", "triangular", "bicgstab",
+                                           "gmres", "lsqr", "lsmr",     "qr",         NULL};
+static const char *const preconditioner_names[] = {"auto",     "none", "jacobi", "block-jacobi",
+                                                   "callback", "ic0",  "ilu0",   NULL};
 static const char *const ordering_names[] = {"auto", "minimum-degree", "dissection", "natural", "given", NULL};
 
 static const corrie_solver_options default_options = {
@@ -12,11 +14,14 @@ static const corrie_solver_options default_options = {
     .tolerance = CORRIE_AUTO,
     .max_iterations = CORRIE_AUTO,
     .block_size = CORRIE_AUTO,
+    .restart = CORRIE_AUTO,
     .pivot_replacement = CORRIE_AUTO,
+    .condition_limit = CORRIE_AUTO,
+    .rank_tolerance = CORRIE_AUTO,
 };
 
 static const corrie_option option_list[] = {
-    {CORRIE_OPTION_OF(corrie_solver_options, method), .kind = CORRIE_OPTION_CHOICE, .choices = method_names,
+    {CORRIE_OPTION_OF(corrie_solver_options, method), .kind = CORRIE_OPTION_CHOICE, .choices = corrie_method_names,
      .help = "how to solve"},
     {CORRIE_OPTION_OF(corrie_solver_options, triangle), .kind = CORRIE_OPTION_CHOICE, .choices = corrie_triangle_names,
      .help = "use only this triangle of the matrix"},
@@ -30,8 +35,10 @@ static const corrie_option option_list[] = {
      .help = "start an iterative method from the x given"},
     {CORRIE_OPTION_OF(corrie_solver_options, block_size), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1, .minimum = 1,
      .maximum = 32, .help = "rows in a block of block-jacobi"},
+    {CORRIE_OPTION_OF(corrie_solver_options, restart), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1, .minimum = 1,
+     .maximum = 1000, .help = "iterations between GMRES's restarts"},
     {CORRIE_OPTION_OF(corrie_solver_options, ordering), .kind = CORRIE_OPTION_CHOICE, .choices = ordering_names,
-     .help = "the fill-reducing ordering for Cholesky"},
+     .help = "the fill-reducing ordering for Cholesky or QR"},
     {CORRIE_OPTION_OF(corrie_solver_options, single_factor), .kind = CORRIE_OPTION_FLAG,
      .help = "factor in single precision, and refine"},
     {CORRIE_OPTION_OF(corrie_solver_options, shift), .kind = CORRIE_OPTION_REAL, .minimum = -DBL_MAX,
@@ -40,6 +47,16 @@ static const corrie_option option_list[] = {
      .help = "if positive, Cholesky replaces a pivot below this"},
     {CORRIE_OPTION_OF(corrie_solver_options, pivot_replacement), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1,
      .minimum = DBL_MIN, .maximum = DBL_MAX, .help = "what such a pivot becomes"},
+    {CORRIE_OPTION_OF(corrie_solver_options, transposed), .kind = CORRIE_OPTION_FLAG,
+     .help = "solve with the transpose of a triangle"},
+    {CORRIE_OPTION_OF(corrie_solver_options, unit_diagonal), .kind = CORRIE_OPTION_FLAG,
+     .help = "take a triangle's diagonal as ones"},
+    {CORRIE_OPTION_OF(corrie_solver_options, damping), .kind = CORRIE_OPTION_REAL, .maximum = DBL_MAX,
+     .help = "least squares adds the square of this times |x|"},
+    {CORRIE_OPTION_OF(corrie_solver_options, condition_limit), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1,
+     .minimum = 1, .maximum = DBL_MAX, .help = "LSQR and LSMR stop at this estimate of the condition number"},
+    {CORRIE_OPTION_OF(corrie_solver_options, rank_tolerance), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1,
+     .maximum = 1, .help = "QR takes a column as dependent if less than this share of it is new"},
 };
 
 static const corrie_option_table option_table = {"corrie_solver_options", sizeof default_options, &default_options,

@@ -35,17 +35,18 @@ static corrie_status refresh(corrie_solver *solver) {
 static corrie_status set_up(corrie_solver *solver, const corrie_solver_options *options) {
     const double start = corrie_seconds();
     corrie_linear_system *system = &solver->system;
-    const corrie_matrix_facts *facts = corrie_matrix_facts_of(solver->given);
     CORRIE_TRY(corrie_options_read(system->context, corrie_solver_option_table(), options, &system->options));
-    if (facts->rows != facts->cols)
-        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED,
-                           "the matrix is %lld x %lld, and only square systems can be solved", (long long)facts->rows,
-                           (long long)facts->cols);
-    if (system->options.triangle != CORRIE_TRIANGLE_NONE && !corrie_matrix_is_mirrored(solver->given)) {
+    corrie_method_set allowed;
+    const char *deciding;
+    CORRIE_TRY(corrie_allowed_methods(system, &allowed, &deciding));
+    const bool mirrors = system->options.method == CORRIE_SOLVE_CG || system->options.method == CORRIE_SOLVE_CHOLESKY;
+    if (mirrors && system->options.triangle != CORRIE_TRIANGLE_NONE && !corrie_matrix_is_mirrored(solver->given)) {
         CORRIE_TRY(corrie_matrix_derive(solver->given, false, system->options.triangle, &solver->mirrored));
         system->matrix = solver->mirrored;
     }
     solver->method = corrie_linear_method_of(system->options.method);
+    if (!solver->method)
+        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "this build lacks the method");
     CORRIE_TRY(solver->method->create(system, &solver->state));
     system->options.permutation = NULL;
     solver->analysis_seconds = corrie_seconds() - start;
@@ -111,13 +112,13 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     const corrie_matrix_facts *facts = corrie_matrix_facts_of(solver->given);
     corrie_context *context = facts->context;
     corrie_solver_report *report = &solver->report;
-    report->iterations = 0;
-    report->residual_norm = report->relative_residual = report->solve_seconds = 0;
+    corrie_forget_residuals(report);
+    report->solve_seconds = 0;
     CORRIE_TRY(corrie_array_check(context, b, facts->rows, -1, "b"));
     CORRIE_TRY(corrie_check_real_output(context, x, facts->cols, b->cols, "x"));
     if (solver->fresh_version != facts->version)
         CORRIE_TRY(refresh(solver));
-    if (b->rows == 0 || b->cols == 0)
+    if (b->cols == 0 || (facts->rows == 0 && facts->cols == 0))
         return CORRIE_OK;
 
     const double start = corrie_seconds();

@@ -291,7 +291,8 @@ static void bad_options_and_matrices_are_refused(void **state) {
     const int32_t zeros[ROWS] = {0};
     const corrie_array repeats = corrie_host_array(zeros, CORRIE_INT32, ROWS, 1);
     c.options.use_guess = 1;
-    assert_fails(*state, direct_case_create(&c), CORRIE_INVALID_ARGUMENT, "`use_guess` is for cg");
+    assert_fails(*state, direct_case_create(&c), CORRIE_INVALID_ARGUMENT,
+                 "`use_guess` is for cg, bicgstab, gmres, lsqr or lsmr, not for cholesky");
     c.options = plain;
     c.options.pivot_replacement = 1;
     assert_fails(*state, direct_case_create(&c), CORRIE_INVALID_ARGUMENT, "needs a `pivot_floor`");
