@@ -19,6 +19,10 @@ typedef struct corrie_operator {
 
     /* y = A x and *dot = x'y, summed in double and in a fixed order. NULL if the operator cannot fuse them. */
     corrie_status (*apply_dot)(void *state, const void *x, void *y, double *dot, const int32_t *stop);
+
+    /* y = factors[0] A x + factors[1] y and *square = y'y, both in back-end memory. NULL if it cannot fuse them. */
+    corrie_status (*apply_update)(void *state, const void *x, void *y, const double *factors, double *square,
+                                  const int32_t *stop);
 } corrie_operator;
 
 /* Every sum passes through this hook before it is used. It is empty on one device; where vectors are split among

@@ -43,6 +43,13 @@ corrie_status corrie_matrix_check_symmetric(corrie_matrix *matrix);
 /* It stays valid for the matrix's life, across changes of values. */
 corrie_operator corrie_matrix_operator(corrie_matrix *matrix);
 
+/* The same for A'. Unless A is mirrored or made of callbacks, this makes a copy, which the matrix keeps; call it again
+ * after a change of values, to bring the copy up to date. Waits if it has work to do. */
+corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_operator *transposed);
+
+/* norms[j] = hypot(|column j|, damping), in back-end memory and the matrix's precision. It reads that copy. Waits. */
+corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms);
+
 /* y = alpha A x + beta y, on plain vectors of the matrix's precision in back-end memory. */
 corrie_status corrie_matrix_product(corrie_matrix *matrix, double alpha, const void *x, double beta, void *y);
 
