@@ -27,7 +27,8 @@ CORRIE_API corrie_status corrie_generate_bundle(corrie_context *context, const c
 CORRIE_API corrie_status corrie_generate_pose_graph(corrie_context *context, const char *name, uint64_t seed,
                                                     corrie_pose_graph **graph);
 
-/* "grid2d-N", "grid3d-N" and "solid-N": symmetric positive definite, with N nodes along each side. */
+/* "grid2d-N", "grid3d-N" and "solid-N": symmetric positive definite, with N nodes along each side.
+ * "slopes-N" and "rays-N": N^2 columns of full rank, and about two and three times as many rows. */
 CORRIE_API corrie_status corrie_generate_triplets(corrie_context *context, const char *name, uint64_t seed,
                                                   corrie_triplets **triplets);
 

@@ -30,6 +30,12 @@ static const maker makers[] = {
      .triplets = corrie_make_grid3d},
     {{"solid", "a 27-point stencil on N x N x N nodes of three coupled unknowns", 1, 894, CORRIE_FORMAT_MATRIX_MARKET},
      .triplets = corrie_make_solid},
+    {{"slopes", "least squares: N x N heights from their slopes and one height in a hundred", 1, 32000,
+      CORRIE_FORMAT_MATRIX_MARKET},
+     .triplets = corrie_make_slopes},
+    {{"rays", "least squares: N x N cells from sums along rays of random direction and length", 1, 20000,
+      CORRIE_FORMAT_MATRIX_MARKET},
+     .triplets = corrie_make_rays},
 };
 
 const corrie_family *corrie_family_at(int index) {

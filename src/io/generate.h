@@ -14,4 +14,7 @@ corrie_status corrie_make_grid2d(corrie_context *context, int64_t side, uint64_t
 corrie_status corrie_make_grid3d(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
 corrie_status corrie_make_solid(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
 
+corrie_status corrie_make_slopes(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
+corrie_status corrie_make_rays(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets);
+
 #endif
