@@ -3,6 +3,7 @@
 #define CORRIE_DENSE_SWEEP_CUH
 
 #include "dense/fronts_cuda.cuh"
+#include "dense/pending.cuh"
 
 enum {
     TILE = CORRIE_GPU_TILE
@@ -14,14 +15,6 @@ struct vectors {
     const Real *b;
     Real *x, *y, *z, *passed;
 };
-
-static __device__ __forceinline__ bool is_pending(double value) {
-    return __double_as_longlong(value) == -1;
-}
-
-static __device__ __forceinline__ bool is_pending(float value) {
-    return __float_as_int(value) == -1;
-}
 
 template <typename Real>
 static __device__ __forceinline__ Real peek(const Real *at) {
@@ -47,15 +40,6 @@ static __device__ __forceinline__ void await_pair(const Real *const (&at)[2], Re
             return;
         __nanosleep(POLL_NANOSECONDS);
     }
-}
-
-template <typename Real>
-static __device__ __forceinline__ void publish(Real *at, Real value) {
-    *(volatile Real *)at = is_pending(value) ? (Real)NAN : value;
-}
-
-static __device__ __forceinline__ int lane_index() {
-    return threadIdx.x % CORRIE_WARP;
 }
 
 /* A warp sets w to b in the front's rows from `top` to `bottom`. */

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/operator.h"
 #include "corrie/matrix.h"
+#include "sparse/csr.h"
 
 CORRIE_BEGIN_C
 
@@ -31,6 +32,10 @@ typedef struct corrie_csr_pattern {
 
 /* The pattern, in the arena's host memory. Waits. */
 corrie_status corrie_matrix_host_pattern(corrie_matrix *matrix, corrie_arena *arena, corrie_csr_pattern *pattern);
+
+/* The pattern, and perhaps the values, in the back-end memory of the arena, which is in the matrix's context or from
+ * corrie_matrix_open_scratch(). With full storage in the matrix's context it does not wait. */
+corrie_status corrie_matrix_to_csr(corrie_matrix *matrix, bool with_values, corrie_arena *arena, corrie_csr *csr);
 
 /* Writes the present values in the pattern's order, and the matrix's precision, to back-end memory. With full storage
  * it is one pass, and does not wait. */
@@ -66,6 +71,15 @@ corrie_status corrie_matrix_follow(corrie_matrix *derived, corrie_matrix *source
 
 /* Whether the matrix is symmetric by construction. */
 bool corrie_matrix_is_mirrored(const corrie_matrix *matrix);
+
+/* Starts an arena for `bytes` of work: in the matrix's context if they fit there, and otherwise on the host. */
+corrie_status corrie_matrix_open_scratch(corrie_matrix *matrix, int64_t bytes, corrie_arena *scratch);
+
+/* Releases it, and returns `status`, whose message it passes on from the host to the matrix's context. */
+corrie_status corrie_matrix_close_scratch(corrie_matrix *matrix, corrie_arena *scratch, corrie_status status);
+
+/* Refuses a matrix of callbacks. `need` ends the sentence "... has no entries to". */
+corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need);
 
 extern const char *const corrie_triangle_names[];
 

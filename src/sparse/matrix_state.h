@@ -34,13 +34,4 @@ struct corrie_matrix {
 corrie_status corrie_matrix_create(corrie_context *context, const corrie_entries *entries, corrie_matrix **matrix);
 corrie_status corrie_matrix_replace_values(corrie_matrix *matrix, const corrie_array *values);
 
-/* Starts an arena for `bytes` of work: in the matrix's context if they fit there, and otherwise on the host. */
-corrie_status corrie_matrix_open_scratch(corrie_matrix *matrix, int64_t bytes, corrie_arena *scratch);
-
-/* Releases it, and returns `status`, whose message it passes on from the host to the matrix's context. */
-corrie_status corrie_matrix_close_scratch(corrie_matrix *matrix, corrie_arena *scratch, corrie_status status);
-
-/* Refuses a matrix of callbacks. `need` ends the sentence "... has no entries to". */
-corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need);
-
 #endif

@@ -111,6 +111,12 @@ corrie_status corrie_matrix_host_pattern(corrie_matrix *matrix, corrie_arena *ar
     return stored_pattern(whole, arena, pattern);
 }
 
+corrie_status corrie_matrix_to_csr(corrie_matrix *matrix, bool with_values, corrie_arena *arena, corrie_csr *csr) {
+    corrie_matrix *whole = NULL;
+    CORRIE_TRY(whole_of(matrix, &whole));
+    return unpack(whole, with_values ? WITH_PATTERN | WITH_VALUES : WITH_PATTERN, arena, csr);
+}
+
 corrie_status corrie_matrix_copy_values(corrie_matrix *matrix, void *values) {
     corrie_matrix *whole = NULL;
     CORRIE_TRY(whole_of(matrix, &whole));
