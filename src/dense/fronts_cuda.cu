@@ -24,20 +24,6 @@ static __device__ __forceinline__ tile_place place_of(const corrie_front &front,
             corrie_tile_part(left, front.width, TILE)};
 }
 
-/* Waits until two counters are both at least `least`, and returns the smaller. It is a barrier. */
-static __device__ __forceinline__ int await_counters(const int32_t *one, const int32_t *other, int least) {
-    __shared__ int reached[2];
-    __syncthreads();
-    if (threadIdx.x < 2) {
-        int value;
-        while ((value = acquire_counter(threadIdx.x == 0 ? one : other)) < least)
-            __nanosleep(POLL_NANOSECONDS);
-        reached[threadIdx.x] = value;
-    }
-    __syncthreads();
-    return min(reached[0], reached[1]);
-}
-
 /* Starts copying the pivot columns of the tile whose first row is `top`. */
 template <typename Real>
 static __device__ __forceinline__ void start_panel_copy(Real *tile, const corrie_forest &forest,

@@ -19,6 +19,20 @@ static __device__ __forceinline__ int32_t take_ticket(int32_t *counter) {
     return ticket;
 }
 
+/* Waits until two counters are both at least `least`, and returns the smaller. It is a barrier. */
+static __device__ __forceinline__ int await_counters(const int32_t *one, const int32_t *other, int least) {
+    __shared__ int reached[2];
+    __syncthreads();
+    if (threadIdx.x < 2) {
+        int value;
+        while ((value = acquire_counter(threadIdx.x == 0 ? one : other)) < least)
+            __nanosleep(POLL_NANOSECONDS);
+        reached[threadIdx.x] = value;
+    }
+    __syncthreads();
+    return min(reached[0], reached[1]);
+}
+
 void corrie_forest_solve_cuda(corrie_context *context, const corrie_forest *forest, int count, const void *b, void *x,
                               void *work);
 

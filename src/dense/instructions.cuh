@@ -53,10 +53,11 @@ static __device__ __forceinline__ void multiply_add_tf32(float (&c)[4], const un
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
-/* The tensor cores read only the top 19 bits, so adding half of the last of those rounds to nearest. */
+/* The tensor cores read only the top 19 bits, so adding half of the last of those rounds to nearest. That carry would
+ * turn a NaN into -0, so the low part is rounded by a product, which adds about as much and keeps a NaN. */
 static __device__ __forceinline__ void split_tf32(float x, unsigned &high, unsigned &low) {
     high = (__float_as_uint(x) + 0x1000U) & 0xffffe000U;
-    low = __float_as_uint(x - __uint_as_float(high)) + 0x1000U;
+    low = __float_as_uint((x - __uint_as_float(high)) * 1.00035f);
 }
 #endif
 
