@@ -4,7 +4,9 @@ PyTorch: whoever holds one of their arrays has done so."""
 import contextlib
 import ctypes
 import importlib
+import struct
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -77,13 +79,18 @@ class View(abi.corrie_array):  # type: ignore[misc]
         return ctypes.POINTER(abi.corrie_array)(self)
 
 
+# This way to fill a corrie_array takes half the time of its constructor.
+_pack = struct.Struct("".join(kind._type_ for _, kind in abi.corrie_array._fields_)).pack
+_unpack: Callable[[bytes], View] = View.from_buffer_copy
+
+
 def _make_view(address: int, code: int, location: int, shape: Shape, row_step: int, col_step: int, name: str) -> View:
     if len(shape) == 1:
-        view = View(address, code, location, shape[0], 1, row_step, 1)
+        view = _unpack(_pack(address, code, location, shape[0], 1, row_step, 1))
     elif len(shape) == 2:
-        view = View(address, code, location, shape[0], shape[1], row_step, col_step)
+        view = _unpack(_pack(address, code, location, shape[0], shape[1], row_step, col_step))
     elif not shape:
-        view = View(address, code, location, 1, 1, 1, 1)
+        view = _unpack(_pack(address, code, location, 1, 1, 1, 1))
     else:
         raise bad_argument(f"{name} has {len(shape)} dimensions, and may have at most 2")
     view.shape = shape
@@ -104,6 +111,7 @@ class Kind:
     """An array library and a place. This class itself is NumPy."""
 
     gpu: int | None = None
+    makes_results = True  # or else they are NumPy's
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and other.gpu == self.gpu
@@ -112,7 +120,7 @@ class Kind:
         return hash((type(self), self.gpu))
 
     def for_results(self) -> "Kind":
-        return NUMPY if type(self) in (_DLPack, _HostDLPack) else self
+        return self if self.makes_results else NUMPY
 
     def stream(self) -> int | None:
         """The CUDA stream on which the library would queue work now, if that is known."""
@@ -151,9 +159,10 @@ class Kind:
         return np.asarray(SimpleNamespace(__array_interface__=interface))
 
     def _address(self, array: Array) -> int:
-        if array.flags.carray:  # then there is a quicker way
+        try:  # the quicker way needs a writable array without gaps
             return ctypes.addressof(_NO_BYTES.from_buffer(array))
-        return int(array.ctypes.data)
+        except (TypeError, ValueError):
+            return int(array.ctypes.data)
 
     def hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
         """Makes the library's arrays ready for `stream` of `gpu`, and says whether that is not its own stream."""
@@ -186,6 +195,8 @@ class Kind:
 class _DLPack(Kind):
     """Any other producer of DLPack on a GPU. It offers no way to make an array, so results are NumPy's."""
 
+    makes_results = False
+
     def __init__(self, gpu: int | None) -> None:
         self.gpu = gpu
 
@@ -198,8 +209,14 @@ class _DLPack(Kind):
     def _as_double(self, array: Array) -> Array:
         return array.astype("float64")
 
-    def _finish_work(self) -> None:
-        """Waits for the library's current stream, unless exporting an array sees to that."""
+    def _finish_work(self, stream: int) -> bool:
+        """Whether the library's current stream is not `stream`. If so it waits for it, unless exporting an array sees
+        to that: such a call blocks in any case, and this costs far less than an event made in Python."""
+        return True
+
+    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+        """The type and the strides in elements, if the array tells them more quickly than its DLPack capsule does."""
+        return None
 
     def hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
         if self.gpu is None:
@@ -207,12 +224,19 @@ class _DLPack(Kind):
         if self.gpu != gpu:
             place, remedy = "the CPU" if gpu is None else f"cuda:{gpu}", f"set device='cuda:{self.gpu}'"
             raise bad_argument(f"{name} is on cuda:{self.gpu}, but the work is on {place}: {remedy}")
-        if self.stream() == stream:
-            return False
-        self._finish_work()  # such a call blocks in any case, and this costs far less than an event made in Python
-        return True
+        return self._finish_work(stream)
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
+        layout = self._layout(values)
+        if layout is None:
+            return self._view_capsule(values, name, gpu, stream)
+        code, steps = layout
+        location = _HOST if self.gpu is None else _DEVICE
+        view = _make_view(self._address(values), code, location, tuple(values.shape), steps[0], steps[-1], name)
+        view.owner, view.on_other_stream = values, self.hand_over(name, gpu, stream)
+        return view
+
+    def _view_capsule(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
         capsule = self._export(values, stream)
         on_other_stream = self.hand_over(name, gpu, stream)
         tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
@@ -231,6 +255,8 @@ class _DLPack(Kind):
 
 
 class _CuPy(_DLPack):
+    makes_results = True
+
     def __init__(self, gpu: int) -> None:
         self.gpu, self._cupy = gpu, sys.modules["cupy"]
 
@@ -261,8 +287,16 @@ class _CuPy(_DLPack):
         with self._cupy.cuda.Device(self.gpu):
             return function(*arguments)
 
-    def _finish_work(self) -> None:
-        self._on_device(self._cupy.cuda.get_current_stream(self.gpu).synchronize)
+    def _finish_work(self, stream: int) -> bool:
+        current = self._cupy.cuda.get_current_stream(self.gpu)
+        if current.ptr == stream:
+            return False
+        self._on_device(current.synchronize)
+        return True
+
+    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+        code, strides, size = _NUMPY_TYPES.get(array.dtype), array.strides, array.itemsize
+        return None if code is None or not strides else (code, (strides[0] // size, strides[-1] // size))
 
     def _export(self, array: Array, stream: int) -> object:
         return array.__dlpack__(stream=_NO_WAIT)
@@ -286,12 +320,16 @@ class _CuPy(_DLPack):
 
 
 class _Torch(_DLPack):
+    makes_results = True
+
     def __init__(self, gpu: int | None) -> None:
         self.gpu, self._torch = gpu, sys.modules["torch"]
         self._device = self._torch.device("cpu" if gpu is None else f"cuda:{gpu}")
         # The public way makes a Stream object, which takes several microseconds.
         self._raw_stream = getattr(self._torch._C, "_cuda_getCurrentRawStream", None)
         self._to_dlpack = self._torch.utils.dlpack.to_dlpack
+        self._tensor, self._types = self._torch.Tensor, {name: getattr(self._torch, name) for name in _TYPE_CODES}
+        self._codes = {self._types[name]: code for name, code in _TYPE_CODES.items()}
         self._streams: dict[int | None, Any] = {}
 
     def stream(self) -> int | None:
@@ -314,11 +352,20 @@ class _Torch(_DLPack):
         manager: contextlib.AbstractContextManager[Any] = self._torch.cuda.stream(self._waiting(stream))
         return manager
 
-    def _finish_work(self) -> None:
+    def _finish_work(self, stream: int) -> bool:
         address = self.stream()
+        if address == stream:
+            return False
         if address not in self._streams:
             self._streams[address] = self._torch.cuda.current_stream(self.gpu)
         self._streams[address].synchronize()
+        return True
+
+    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+        code = self._codes.get(array.dtype)
+        if code is None or type(array) is not self._tensor or array.is_neg():
+            return None
+        return code, array.stride() or (1,)
 
     def _address(self, array: Array) -> int:
         return int(array.data_ptr())
@@ -341,7 +388,7 @@ class _Torch(_DLPack):
         return self._torch.sparse_csr_tensor(offsets, cols, values, shape, check_invariants=False)
 
     def empty(self, shape: Shape, dtype: str) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+        return self._torch.empty(shape, dtype=self._types[dtype], device=self._device)
 
     def copy(self, array: Array) -> Array:
         return array.clone()
@@ -386,6 +433,8 @@ def kind_of(values: Any) -> Kind:
 
 
 class _HostDLPack(Kind):
+    makes_results = False
+
     def __init__(self, gpu: None) -> None:
         self.gpu = gpu
 

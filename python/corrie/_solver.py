@@ -9,7 +9,7 @@ from ._context import Gate, Handle, Owner
 from ._errors import ConvergenceWarning, SingularError, bad_argument, error_of, status_name
 from ._library import Hook, abi, c, hook_address, sized
 from ._matrix import MATRIX_OPTIONS, Matrix, place, product_hook, source_of, writable_view
-from ._options import OptionTable, Reader, Record, documents, refuse_unknown
+from ._options import LateRecord, OptionTable, Reader, Record, documents, refuse_unknown
 
 _OPTIONS = OptionTable(abi.corrie_solver_options, c.corrie_solver_options_init, c.corrie_solver_option_table())
 _read_report = Reader(
@@ -28,9 +28,13 @@ class Outcome(Record):
     device: str
 
 
-def outcome_of(gate: Gate, status: int, message: str) -> dict[str, Any]:
+def _outcome(device: str, status: int, message: str) -> dict[str, Any]:
     name = status_name(status) if status else "converged"
-    return {"success": not status, "status": name, "message": message, "device": gate.device}
+    return {"success": not status, "status": name, "message": message, "device": device}
+
+
+def outcome_of(gate: Gate, status: int, message: str) -> dict[str, Any]:
+    return _outcome(gate.device, status, message)
 
 
 def warn_unless_converged(outcome: Outcome) -> None:
@@ -66,10 +70,14 @@ class SolverReport(Record):
     rank: int
 
 
-class SolveResult(Outcome, SolverReport):
+class SolveResult(LateRecord, Outcome, SolverReport):
     """The solution `x`, of b's kind, with the solver's report."""
 
     x: Array
+
+
+def _read_result(report: Any, texts: Any, device: str, status: int, message: str) -> dict[str, Any]:
+    return _read_report(report, _outcome(device, status, message), texts)
 
 
 class SolverIteration(Record):
@@ -183,7 +191,7 @@ class Solver(Owner):
         gate = handle.gate
         if out is not None:
             x, x_view, b_view = out, writable_view(gate, out), gate.view(b, "b")
-        elif kind.for_results() is NUMPY:
+        elif not kind.makes_results or kind is NUMPY:
             b_view = kind.view(b, "b", gate.gpu, gate.stream)
             x, x_view = NUMPY.new((matrix.shape[1], *b_view.shape[1:]), matrix.dtype)
         else:  # x comes first, so that handing b over serves both
@@ -196,8 +204,8 @@ class Solver(Owner):
             x_view = gate.view(x, "x")  # which orders the solve after that
         report = sized(abi.corrie_solver_report)
         status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report, waits=True)
-        result = SolveResult(_read_report(report, outcome_of(gate, status, message)))
-        result.x = x
+        result = SolveResult(_read_result, report, _read_report.copy_texts(report), gate.device, status, message)
+        result.x, result.success = x, not status
         if status in _HAS_NO_SOLUTION:
             result.x = None
             self._check(status, message, result)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import corrie
 import numpy as np
 import pytest
@@ -200,3 +203,16 @@ def test_compressed_arrays_and_levels(device):
     for make in (corrie.Matrix.from_csr, corrie.Matrix.from_csc):
         assert make(A.shape, A.indptr, A.indices, A.data, device=device).levels() == 13
     assert corrie.solve(scipy.sparse.csr_array((0, 0)), [], device=device).x.shape == (0,)
+
+
+def test_a_result_outlives_its_solver_and_later_solves():
+    with corrie.Solver(grid(5)) as solver:
+        results = [solver.solve(noise(25)) for _ in range(4)]
+        expected = vars(solver.report)
+        solver.solve(np.zeros(25))
+    results[1].iterations = expected["iterations"]
+    for result in (*results[:2], pickle.loads(pickle.dumps(results[2])), copy.copy(results[3])):
+        assert result.method_reason == expected["method_reason"] != ""
+        assert result.residual_norm == expected["residual_norm"]
+        assert set(vars(result)) == {*expected, "x", "success", "status", "message", "device"} <= set(dir(result))
+        assert not hasattr(result, "residuals")
