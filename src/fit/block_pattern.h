@@ -1,4 +1,5 @@
-/* The block pattern of the reduced system, on the host: the union of the pair lists' blocks, and the diagonal. */
+/* The block pattern of the reduced system, on the host: the union of the pair lists' blocks, and the diagonal.
+ * With several ranks it is the union of all their lists, so that their values can be added. */
 #ifndef CORRIE_FIT_BLOCK_PATTERN_H
 #define CORRIE_FIT_BLOCK_PATTERN_H
 

@@ -44,7 +44,8 @@ static corrie_status solve(corrie_system *system, const corrie_step_request *req
     block_system *blocks = (block_system *)system;
     /* Rounding leaves a singular matrix's least eigenvalues tiny and of either sign. This shift makes them negative. */
     const double shift = -256 * (system->problem->precision == CORRIE_DOUBLE ? DBL_EPSILON : FLT_EPSILON);
-    corrie_schur_reduce(blocks->choice.schur, request->checks_rank ? shift : request->damping, request->scale_memory);
+    CORRIE_TRY(corrie_schur_reduce(blocks->choice.schur, request->checks_rank ? shift : request->damping,
+                                   request->scale_memory));
     CORRIE_TRY(note_choice(blocks, corrie_solver_choice_solve(&blocks->choice, request->accurate, outcome)));
     corrie_schur_back_substitute(blocks->choice.schur);
     return CORRIE_OK;
@@ -72,8 +73,7 @@ static corrie_status measure(corrie_system *system, const void *step) {
 }
 
 static corrie_status find_gradient(corrie_system *system, void *gradient) {
-    corrie_schur_gradient(((block_system *)system)->choice.schur, gradient);
-    return CORRIE_OK;
+    return corrie_schur_gradient(((block_system *)system)->choice.schur, gradient);
 }
 
 static corrie_status freeze(corrie_system *system, const uint8_t *frozen) {
@@ -97,7 +97,8 @@ static corrie_status build(block_system *blocks, corrie_problem *problem, bool e
         .steps = &steps,
         .problem = problem,
         .unknowns = &problem->evaluator->layout.unknowns,
-        .residual_count = corrie_problem_residual_count(problem),
+        .residual_count =
+            schur->group ? problem->sharing.census.residual_count : corrie_problem_residual_count(problem),
         .tally = &problem->evaluator->tally,
         .step = schur->step,
         .scale = schur->scale,

@@ -32,6 +32,20 @@ static corrie_pass pass_of(const corrie_strategy *strategy, corrie_pass_kind kin
                                     descent_share, newton_share}};
 }
 
+/* A rank leaves the sums over the unknowns that all ranks hold to the first of them. */
+static void turn_gradient_to_descent(const corrie_strategy *strategy) {
+    const corrie_system *system = strategy->system;
+    const int64_t uncounted = corrie_group_leads(system->tally->group) ? 0 : system->unknowns->unsplit;
+    const size_t bytes = (size_t)uncounted * corrie_real_size(system->problem->precision);
+    corrie_pass pass = pass_of(strategy, CORRIE_STEEPEST_DESCENT, 0, 0);
+    if (uncounted > 0)
+        corrie_pass_each(system->problem->context, uncounted, &pass);
+    pass.dogleg.scale = (const char *)pass.dogleg.scale + bytes;
+    pass.dogleg.newton = (const char *)pass.dogleg.newton + bytes;
+    pass.dogleg.descent = (char *)pass.dogleg.descent + bytes;
+    corrie_pass_sum(system->tally, CORRIE_SUM_STEP_SQUARE, system->unknowns->count - uncounted, &pass);
+}
+
 static corrie_status find_corner_and_end(corrie_strategy *strategy, bool accurate) {
     corrie_system *system = strategy->system;
     const bool was_restrained = sqrt(strategy->dogleg.newton_square) > strategy->dogleg.radius;
@@ -47,8 +61,7 @@ static corrie_status find_corner_and_end(corrie_strategy *strategy, bool accurat
         request.scale_memory = 1;
     }
     CORRIE_TRY(system->steps->gradient(system, strategy->dogleg.descent));
-    const corrie_pass pass = pass_of(strategy, CORRIE_STEEPEST_DESCENT, 0, 0);
-    corrie_pass_sum(system->tally, CORRIE_SUM_STEP_SQUARE, system->unknowns->count, &pass);
+    turn_gradient_to_descent(strategy);
     CORRIE_TRY(system->steps->measure(system, strategy->dogleg.descent));
     double sums[CORRIE_SUM_COUNT];
     CORRIE_TRY(corrie_system_read(system, sums));

@@ -110,7 +110,7 @@ static corrie_matrix_blocks blocks_between(corrie_matrix_blocks matrix, const co
 }
 
 /* The lists take turns to add to the cleared matrix, so the order of every sum is fixed. */
-static void form_matrix(corrie_explicit *system, corrie_matrix_blocks matrix) {
+static corrie_status form_matrix(corrie_explicit *system, corrie_matrix_blocks matrix, int64_t value_count) {
     corrie_schur *schur = system->schur;
     for (int k = 0; k < system->pairs->list_count; k++) {
         const corrie_pair_list *list = &system->pairs->lists[k];
@@ -127,6 +127,7 @@ static void form_matrix(corrie_explicit *system, corrie_matrix_blocks matrix) {
         corrie_pass_each(schur->context, (int64_t)list->segments.count * sums.width,
                          &(corrie_pass){CORRIE_COLLECT_MATRIX, schur->precision, .matrix = {blocks, sums}});
     }
+    CORRIE_TRY(corrie_schur_add_ranks(schur, matrix.values, value_count));
     for (const corrie_unknown_table *table = schur->tables; table < schur->tables + schur->kept_count; table++) {
         corrie_matrix_blocks blocks = blocks_between(matrix, table, table);
         blocks.offsets = system->sparse ? system->blocks.diagonal_offsets + table->first_node : NULL;
@@ -134,6 +135,7 @@ static void form_matrix(corrie_explicit *system, corrie_matrix_blocks matrix) {
             schur->context, (int64_t)table->rows * table->size,
             &(corrie_pass){CORRIE_DAMP_MATRIX, schur->precision, .matrix = {blocks, .damping = schur->damping}});
     }
+    return CORRIE_OK;
 }
 
 corrie_status corrie_explicit_solve(corrie_explicit *system, int32_t *failed_column) {
@@ -142,12 +144,12 @@ corrie_status corrie_explicit_solve(corrie_explicit *system, int32_t *failed_col
     corrie_matrix_blocks matrix = {.values = system->values};
     if (system->sparse) {
         corrie_fill_bytes(schur->context, system->values, 0, (size_t)system->blocks.value_count * real_size);
-        form_matrix(system, matrix);
+        CORRIE_TRY(form_matrix(system, matrix, system->blocks.value_count));
         CORRIE_TRY(corrie_cholesky_factor(system->sparse, system->values, failed_column));
         return corrie_cholesky_solve(system->sparse, 1, schur->rhs, schur->step);
     }
     matrix.values = corrie_dense_cholesky_clear(system->dense, &matrix.stride);
-    form_matrix(system, matrix);
+    CORRIE_TRY(form_matrix(system, matrix, matrix.stride * schur->size));
     corrie_copy(schur->context, schur->step, schur->rhs, (size_t)schur->size * real_size);
     return corrie_dense_cholesky_solve(system->dense, schur->step, failed_column);
 }

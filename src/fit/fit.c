@@ -37,7 +37,10 @@ static corrie_status tell_progress(const fit *run, corrie_fit_iteration iteratio
     iteration.cost = run->report.final_cost;
     iteration.seconds = elapsed_seconds(run);
     iteration.linear_solver = run->system->solver;
-    if (run->options.progress && run->options.progress(run->options.progress_data, &iteration, context->stream))
+    bool cancels =
+        run->options.progress && run->options.progress(run->options.progress_data, &iteration, context->stream);
+    CORRIE_TRY(corrie_group_any(run->problem->sharing.group, &cancels));
+    if (cancels)
         return CORRIE_FAIL(context, CORRIE_CANCELLED, "cancelled after %lld iterations",
                            (long long)iteration.iteration);
     return CORRIE_OK;
@@ -65,7 +68,7 @@ static corrie_status set_up(fit *run) {
     corrie_system *system = run->system;
     const double rounding = run->problem->precision == CORRIE_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
     run->rule = (corrie_stopping_rule){run->options.tolerance, rounding, system->residual_count};
-    const bool is_small = system->unknowns->count <= CORRIE_FEW_UNKNOWNS;
+    const bool is_small = system->unknowns->total <= CORRIE_FEW_UNKNOWNS;
     if (run->rule.tolerance == CORRIE_AUTO)
         run->rule.tolerance = is_small ? 1e-12 : 1e-6;
     if (run->options.max_iterations == CORRIE_AUTO)
@@ -261,7 +264,7 @@ static corrie_status iterate(fit *run) {
     corrie_convergence convergence = CORRIE_NOT_CONVERGED;
     double most_potential = 0; /* of the trials from the present point */
     for (bool moved = true; !(run->report.stop_reason = solved_outright(run));) {
-        if (run->system->unknowns->count == 0)
+        if (run->system->unknowns->total == 0)
             return stop_at_minimum(run, "no variable is free", 0);
         CORRIE_TRY(check_may_go_on(run));
         if (moved)
@@ -327,16 +330,13 @@ static corrie_status read_options(corrie_context *context, const corrie_fit_opti
     return CORRIE_OK;
 }
 
-corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *options, corrie_fit_report *report) {
-    if (!problem)
-        return CORRIE_INVALID_ARGUMENT;
+static corrie_status run_fit(corrie_problem *problem, const corrie_fit_options *options, corrie_fit_report *report) {
     corrie_context *context = problem->context;
     fit run = {problem,
                {.context = context},
                .doubted_cost = NAN,
                .start_seconds = corrie_seconds(),
                .start_compile_seconds = context->compile_seconds};
-    CORRIE_TRY(corrie_problem_check_idle(problem));
     CORRIE_TRY(corrie_report_check(context, report));
     CORRIE_TRY(read_options(context, options, &run.options));
     run.report = (corrie_fit_report){
@@ -352,4 +352,11 @@ corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *opti
     corrie_report_write(report, &run.report, sizeof run.report);
     corrie_arena_release(&run.arena);
     return corrie_leave(context, caller_device, status);
+}
+
+corrie_status corrie_fit(corrie_problem *problem, const corrie_fit_options *options, corrie_fit_report *report) {
+    if (!problem)
+        return CORRIE_INVALID_ARGUMENT;
+    CORRIE_TRY(corrie_problem_check_idle(problem));
+    return corrie_system_close(problem, run_fit(problem, options, report));
 }

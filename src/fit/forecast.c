@@ -14,29 +14,33 @@ static const machine cpu = {2e-7, 1.2e10, 3e-8, 1e-8, 8e9, 1e-7, 4e10};
 
 static const double ANALYSIS_SECONDS = 2e-4, ANALYSIS_SECONDS_PER_BLOCK = 2.5e-8;
 
-static double iteration_seconds(const corrie_schur *schur, const machine *device) {
+static double reals_of_an_iteration(const corrie_schur *schur) {
     double reals = 0;
     for (const corrie_kept_slot *slot = schur->slots; slot < schur->slots + schur->slot_count; slot++)
         reals += (double)slot->table->rows * slot->table->size * (2 * slot->unknowns->size + 5);
     for (int t = 0; t < schur->elimination.table_count; t++)
         reals += (double)schur->joined[t].rows * schur->joined[t].size * schur->elimination.variable_size;
-    const int launches = 3 * schur->slot_count + schur->kept_count + 5;
-    return launches * device->launch_seconds +
-           reals * (double)corrie_real_size(schur->precision) / device->bytes_per_second;
+    return reals;
 }
 
-corrie_forecast corrie_forecast_solvers(const corrie_schur *schur) {
+corrie_status corrie_forecast_solvers(const corrie_schur *schur, corrie_forecast *forecast) {
     const machine *device = corrie_on_gpu(schur->context) ? &gpu : &cpu;
-    const corrie_pair_forecast lists = corrie_pairs_forecast(schur);
+    const corrie_pair_forecast own = corrie_pairs_forecast(schur);
+    double sums[] = {own.pairs, own.multiplications, own.is_too_large, reals_of_an_iteration(schur)};
+    CORRIE_TRY(corrie_group_sum(schur->group, sums, CORRIE_COUNT_OF(sums)));
+    const corrie_pair_forecast lists = {sums[0], sums[1], sums[2] > 0};
+    const double bytes = sums[3] * (double)corrie_real_size(schur->precision);
+    const int launches = 3 * schur->slot_count + schur->kept_count + 5;
     const double n = schur->size;
-    return (corrie_forecast){
-        .iteration = iteration_seconds(schur, device),
+    *forecast = (corrie_forecast){
+        .iteration = launches * device->launch_seconds + bytes / device->bytes_per_second,
         .listing =
             lists.is_too_large ? INFINITY : 40 * device->launch_seconds + lists.pairs * device->seconds_per_listed_pair,
         .forming = 4 * device->launch_seconds + lists.pairs * device->seconds_per_formed_pair +
                    lists.multiplications / device->pair_multiplications_per_second,
         .dense = n * device->seconds_per_dense_column + n * n * n / 3 / device->dense_flops_per_second,
     };
+    return CORRIE_OK;
 }
 
 double corrie_forecast_analysis(const corrie_pairs *pairs) {

@@ -14,7 +14,8 @@ typedef struct corrie_forecast {
     double dense;     /* its dense factorisation, each step */
 } corrie_forecast;
 
-corrie_forecast corrie_forecast_solvers(const corrie_schur *schur);
+/* Several ranks forecast the whole problem, and so choose as one process would. */
+corrie_status corrie_forecast_solvers(const corrie_schur *schur, corrie_forecast *forecast);
 
 /* Ordering and analysing the sparse matrix on the host, once. */
 double corrie_forecast_analysis(const corrie_pairs *pairs);

@@ -12,8 +12,7 @@ struct corrie_implicit {
 };
 
 static corrie_status apply_matrix(void *state, const void *x, void *y, const int32_t *stop) {
-    corrie_schur_apply(state, x, y, stop);
-    return CORRIE_OK;
+    return corrie_schur_apply(state, x, y, stop);
 }
 
 static corrie_status apply_preconditioner(void *state, const void *x, void *y, const int32_t *stop) {
@@ -53,7 +52,7 @@ static corrie_status build(corrie_implicit *implicit) {
     const corrie_operator matrix = {.rows = schur->size,
                                     .cols = schur->size,
                                     .precision = schur->precision,
-                                    .capturable = true,
+                                    .capturable = !schur->group,
                                     .state = schur,
                                     .apply = apply_matrix};
     corrie_operator preconditioner = matrix;
@@ -82,7 +81,7 @@ void corrie_implicit_destroy(corrie_implicit *implicit) {
     corrie_arena_release(&implicit->arena);
 }
 
-static void form_preconditioner(corrie_implicit *implicit) {
+static corrie_status form_preconditioner(corrie_implicit *implicit) {
     corrie_schur *schur = implicit->schur;
     for (int s = 0; s < schur->slot_count; s++) {
         const corrie_kept_slot *slot = &schur->slots[s];
@@ -94,13 +93,16 @@ static void form_preconditioner(corrie_implicit *implicit) {
         const corrie_chunk_sums sums = {implicit->partials, slot->segments.first_chunk, block_elements(table)};
         const corrie_pass pass = {CORRIE_COLLECT_DIAGONAL_BLOCKS, .diagonal = {sums, slot->is_first, blocks}};
         corrie_pass_each(schur->context, (int64_t)table->rows * sums.width, &pass);
-        if (slot->is_last)
+        if (slot->is_last) {
+            CORRIE_TRY(corrie_group_add(schur->group, blocks, (int64_t)table->rows * sums.width, CORRIE_DOUBLE));
             corrie_invert_blocks(schur, table, blocks);
+        }
     }
+    return CORRIE_OK;
 }
 
 corrie_status corrie_implicit_solve(corrie_implicit *implicit, const corrie_cg_settings *settings,
                                     corrie_cg_result *result) {
-    form_preconditioner(implicit);
+    CORRIE_TRY(form_preconditioner(implicit));
     return corrie_cg_solve(implicit->cg, settings, implicit->schur->rhs, implicit->schur->step, result);
 }

@@ -11,7 +11,7 @@ static const double CAUTIOUS_DAMPING = 1e-4, BOLD_DAMPING = 1e-8, MOST_DAMPING =
  * non-linear, an eliminated variable has few rows to determine it, and PCG needs the damping to converge. */
 static corrie_status start(corrie_strategy *strategy) {
     const corrie_system *system = strategy->system;
-    const bool is_cautious = system->unknowns->count <= CORRIE_FEW_UNKNOWNS || system->is_mostly_eliminated ||
+    const bool is_cautious = system->unknowns->total <= CORRIE_FEW_UNKNOWNS || system->is_mostly_eliminated ||
                              system->solver == CORRIE_LINEAR_PCG;
     strategy->lm.least_damping = 4 * strategy->rounding;
     strategy->damping = is_cautious ? CAUTIOUS_DAMPING : fmax(BOLD_DAMPING, 16 * strategy->rounding);

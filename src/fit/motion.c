@@ -29,7 +29,7 @@ void corrie_mover_confine(corrie_mover *mover, double inset) {
 
 corrie_status corrie_mover_start(corrie_arena *arena, corrie_system *system, corrie_mover *mover) {
     const corrie_unknowns *unknowns = system->unknowns;
-    *mover = (corrie_mover){.system = system};
+    *mover = (corrie_mover){.system = system, .has_bounds = system->problem->sharing.census.has_bounds};
     corrie_mover_confine(mover, 0);
     if (mover->has_bounds) {
         mover->work = corrie_backend_alloc(arena, unknowns->count, corrie_real_size(system->problem->precision));
@@ -66,7 +66,10 @@ corrie_status corrie_mover_try(corrie_mover *mover, const void *step, double len
         pass.motion.length = length;
         pass.motion.taken = mover->work;
         pass.motion.failed_column = failed_column;
+        const int mark = system->tally->used;
         corrie_pass_sum(system->tally, CORRIE_SUM_MAGNITUDE, (int64_t)table->rows * (is_flat ? table->size : 1), &pass);
+        if (table->first_unknown < unknowns->unsplit)
+            corrie_tally_count_once(system->tally, mark);
     }
     return mover->has_bounds ? system->steps->measure(system, mover->work) : CORRIE_OK;
 }

@@ -23,7 +23,7 @@ static void split_unknowns(corrie_schur *schur, bool eliminate) {
     schur->tables = layout->unknowns.tables;
     schur->kept_count = layout->unknowns.table_count;
     schur->unknown_count = layout->unknowns.count;
-    if (eliminate && leading_table_suits(layout))
+    if (schur->group ? layout->leading >= 0 : eliminate && leading_table_suits(layout))
         schur->eliminated = &schur->tables[--schur->kept_count];
     for (int k = 0; k < schur->kept_count; k++) {
         schur->size += schur->tables[k].rows * schur->tables[k].size;
@@ -101,7 +101,8 @@ static void plan_elimination(corrie_schur *schur) {
     job->tables = schur->backend_joined;
     job->variable_count = table->rows;
     job->variable_size = table->size;
-    job->lanes = corrie_on_gpu(schur->context) ? corrie_lanes_for((double)most_rows / table->rows, 1) : 1;
+    job->lanes =
+        corrie_on_gpu(schur->context) ? corrie_lanes_for((double)most_rows / (double)corrie_max(table->rows, 1), 1) : 1;
     job->scale = part_of(schur, schur->scale, table);
     job->step = part_of(schur, schur->step, table);
     job->inverse_factors = new_reals(schur, (int64_t)table->rows * table->size * (table->size + 1) / 2);
@@ -114,6 +115,8 @@ static corrie_status build(corrie_schur *schur, bool eliminate) {
     schur->rhs = new_reals(schur, schur->size);
     schur->damping = new_reals(schur, schur->size);
     schur->squares = new_reals(schur, schur->size);
+    if (schur->group)
+        schur->no_chunks = corrie_backend_zeros(&schur->arena, (int64_t)schur->node_count + 1, sizeof(int32_t));
     CORRIE_TRY(list_slots(schur));
     CORRIE_TRY(join_tables(schur));
     if (schur->eliminated)
@@ -128,8 +131,12 @@ corrie_status corrie_schur_create(corrie_evaluator *evaluator, bool eliminate, c
     corrie_arena arena = {.context = context};
     corrie_schur *made = corrie_host_alloc(&arena, 1, sizeof *made);
     CORRIE_TRY(arena.status);
-    *made = (corrie_schur){arena, context, evaluator->problem->precision, evaluator,
-                           .steps = CORRIE_STEPS(context, corrie_schur)};
+    *made = (corrie_schur){arena,
+                           context,
+                           evaluator->problem->precision,
+                           evaluator,
+                           CORRIE_STEPS(context, corrie_schur),
+                           .group = evaluator->problem->sharing.group};
     const corrie_status status = build(made, eliminate);
     if (status == CORRIE_OK)
         *schur = made;
@@ -196,19 +203,33 @@ static int64_t unknowns_in(const corrie_unknown_table *table) {
     return (int64_t)table->rows * table->size;
 }
 
-void corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memory) {
+/* The last sums of a table also set its scales and its damping. */
+static void collect_rhs(corrie_schur *schur, const corrie_unknown_table *table, corrie_chunk_sums sums, bool is_first,
+                        bool is_last) {
+    const corrie_pass pass = {CORRIE_COLLECT_RHS, schur->precision,
+                              .rhs = {sums, table->first_unknown, is_first, is_last, schur->elimination.damping,
+                                      schur->elimination.scale_memory, schur->rhs, schur->squares, schur->scale,
+                                      schur->damping}};
+    corrie_pass_each(schur->context, unknowns_in(table), &pass);
+}
+
+corrie_status corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memory) {
     schur->elimination.damping = damping;
     schur->elimination.scale_memory = scale_memory;
     join_images(schur, CORRIE_ELIMINATE, NULL);
     for (const corrie_kept_slot *slot = schur->slots; slot < schur->slots + schur->slot_count; slot++) {
         const corrie_unknown_table *table = slot->unknowns;
         run_slot(schur, slot, CORRIE_SLOT_TRANSPOSE_AND_MEASURE, NULL, NULL);
-        const corrie_pass pass = {CORRIE_COLLECT_RHS, schur->precision,
-                                  .rhs = {sums_of(schur, slot, 2 * table->size), table->first_unknown, slot->is_first,
-                                          slot->is_last, damping, scale_memory, schur->rhs, schur->squares,
-                                          schur->scale, schur->damping}};
-        corrie_pass_each(schur->context, unknowns_in(table), &pass);
+        collect_rhs(schur, table, sums_of(schur, slot, 2 * table->size), slot->is_first,
+                    slot->is_last && !schur->group);
     }
+    if (!schur->group)
+        return CORRIE_OK;
+    CORRIE_TRY(corrie_schur_add_ranks(schur, schur->rhs, schur->size));
+    CORRIE_TRY(corrie_schur_add_ranks(schur, schur->squares, schur->size));
+    for (const corrie_unknown_table *table = schur->tables; table < schur->tables + schur->kept_count; table++)
+        collect_rhs(schur, table, (corrie_chunk_sums){NULL, schur->no_chunks, 2 * table->size}, false, true);
+    return CORRIE_OK;
 }
 
 static void multiply_slots(corrie_schur *schur, const void *x, const int32_t *stop) {
@@ -228,10 +249,11 @@ static void transpose_slots(corrie_schur *schur, const void *x, void *y, const i
     }
 }
 
-void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop) {
+corrie_status corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop) {
     multiply_slots(schur, x, stop);
     join_images(schur, CORRIE_PROJECT, stop);
-    transpose_slots(schur, x, y, stop);
+    transpose_slots(schur, corrie_group_leads(schur->group) ? x : NULL, y, stop);
+    return corrie_schur_add_ranks(schur, y, schur->size);
 }
 
 void corrie_schur_back_substitute(corrie_schur *schur) {
@@ -239,17 +261,19 @@ void corrie_schur_back_substitute(corrie_schur *schur) {
     join_images(schur, CORRIE_BACK_SUBSTITUTE, NULL);
 }
 
-void corrie_schur_gradient(corrie_schur *schur, void *gradient) {
+corrie_status corrie_schur_gradient(corrie_schur *schur, void *gradient) {
     join_plainly(schur, 0, CORRIE_ELIMINATE, NULL);
     transpose_slots(schur, NULL, gradient, NULL);
+    CORRIE_TRY(corrie_schur_add_ranks(schur, gradient, schur->size));
     const corrie_unknown_table *table = schur->eliminated;
     if (!table)
-        return;
+        return CORRIE_OK;
     const corrie_pass pass = {CORRIE_ELIMINATED_GRADIENT, schur->precision,
                               .eliminated = {corrie_on_gpu(schur->context), schur->backend_joined,
                                              schur->elimination.table_count, table->size,
                                              part_of(schur, gradient, table)}};
     corrie_pass_each(schur->context, unknowns_in(table), &pass);
+    return CORRIE_OK;
 }
 
 static corrie_pair_side side_of(const corrie_kept_slot *slot) {

@@ -9,7 +9,10 @@
  *
  * Without an eliminated table P = I, and these are the normal equations. F'P F is applied as three passes: each kept
  * slot multiplies by its part of F, giving its "image"; the images are added up row by row and projected by P; each
- * slot multiplies by its transpose. F'E is never stored. */
+ * slot multiplies by its transpose. F'E is never stored.
+ *
+ * Ranks that split the eliminated table each have some of the rows of J, and so a term of F'P F and of F'P r. They add
+ * those up, and all solve the same reduced system. */
 #ifndef CORRIE_FIT_SCHUR_H
 #define CORRIE_FIT_SCHUR_H
 
@@ -35,6 +38,7 @@ typedef struct corrie_schur {
     corrie_precision precision;
     corrie_evaluator *evaluator;
     const struct corrie_schur_steps *steps;
+    corrie_group *group; /* or NULL */
 
     int kept_count;
     const corrie_unknown_table *tables;     /* the kept ones, then the eliminated one */
@@ -52,6 +56,7 @@ typedef struct corrie_schur {
     void *rhs, *damping; /* -F'P r, and lambda D with 1 in place of 0, for the kept unknowns */
     void *squares;
     double *partials;
+    int32_t *no_chunks; /* with a group: the `first_chunk` of segments that are all empty */
 } corrie_schur;
 
 /* A table is eliminated if `eliminate` is set and the layout's leading table suits. */
@@ -59,23 +64,28 @@ corrie_status corrie_schur_create(corrie_evaluator *evaluator, bool eliminate, c
 void corrie_schur_destroy(corrie_schur *schur);
 
 static inline bool corrie_schur_is_mostly_eliminated(const corrie_schur *schur) {
-    return schur->size < schur->unknown_count - schur->size;
+    return schur->size < schur->evaluator->layout.unknowns.total - schur->size;
 }
 
-/* The rest only queue work. */
+/* The rest only queue work, unless there is a group. */
 
 /* Sets up the reduced system from the evaluator's Jacobian. D becomes the larger of the squared column norms and
  * `scale_memory` times its last value. */
-void corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memory);
+corrie_status corrie_schur_reduce(corrie_schur *schur, double damping, double scale_memory);
 
 /* y = (F'P F + lambda D) x. */
-void corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop);
+corrie_status corrie_schur_apply(corrie_schur *schur, const void *x, void *y, const int32_t *stop);
 
 /* From the kept part of `step`, finds the rest, and tallies its slope and curvature. */
 void corrie_schur_back_substitute(corrie_schur *schur);
 
 /* gradient = J'r, for all unknowns. */
-void corrie_schur_gradient(corrie_schur *schur, void *gradient);
+corrie_status corrie_schur_gradient(corrie_schur *schur, void *gradient);
+
+/* Adds up the ranks' terms of `count` reals in back-end memory. */
+static inline corrie_status corrie_schur_add_ranks(const corrie_schur *schur, void *reals, int64_t count) {
+    return corrie_group_add(schur->group, reals, count, schur->precision);
+}
 
 /* The product of each of a slot's rows with itself; add `pairs`, `chunks` and `partials` for others. */
 corrie_pair_product corrie_schur_pair_product(const corrie_schur *schur, const corrie_kept_slot *a,

@@ -65,8 +65,10 @@ static corrie_status use(corrie_solver_choice *choice, corrie_linear_solver solv
     return CORRIE_OK;
 }
 
-/* A factorisation that the user did not ask for must not fail the fit for its size. */
+/* A factorisation that the user did not ask for must not fail the fit for its size. Ranks must have met just before
+ * the attempt, so that a failure which they share here is one of that attempt. */
 static corrie_status or_pcg(corrie_solver_choice *choice, corrie_status status) {
+    status = corrie_group_conclude(choice->schur->group, status);
     if (status != CORRIE_OUT_OF_MEMORY && status != CORRIE_TOO_LARGE)
         return status;
     drop_factorisations(choice);
@@ -111,7 +113,7 @@ static corrie_status choose_first(corrie_solver_choice *choice, corrie_fit_metho
 
 corrie_status corrie_solver_choice_begin(corrie_solver_choice *choice, const corrie_fit_options *options) {
     const int64_t limit = options->max_linear_iterations;
-    choice->forecast = corrie_forecast_solvers(choice->schur);
+    CORRIE_TRY(corrie_forecast_solvers(choice->schur, &choice->forecast));
     choice->max_linear_iterations = limit == CORRIE_AUTO ? DEFAULT_LINEAR_ITERATIONS : limit;
     choice->last_pcg_seconds = choice->pcg_excess_seconds = choice->setup_seconds = 0;
     if (options->linear_solver == CORRIE_LINEAR_AUTO)
@@ -128,7 +130,8 @@ static corrie_status consider_switching(corrie_solver_choice *choice) {
         return CORRIE_OK;
     CORRIE_TRY(list_pairs(choice));
 
-    const double analysis = corrie_forecast_analysis(&choice->pairs);
+    double analysis = corrie_forecast_analysis(&choice->pairs);
+    CORRIE_TRY(corrie_group_greatest(choice->schur->group, &analysis, 1));
     double sparse = INFINITY;
     if (lost >= time->listing + analysis && time->dense > analysis / 8) {
         CORRIE_TRY(analyse(choice, true));
@@ -174,6 +177,7 @@ corrie_status corrie_solver_choice_solve(corrie_solver_choice *choice, bool accu
     const corrie_context *context = choice->schur->context;
     if (choice->may_switch) {
         const double start = corrie_seconds() - context->compile_seconds;
+        CORRIE_TRY(corrie_group_meet(choice->schur->group));
         CORRIE_TRY(or_pcg(choice, consider_switching(choice)));
         choice->setup_seconds += corrie_seconds() - context->compile_seconds - start;
     }

@@ -64,7 +64,7 @@ static const double CORRIE_FAITHFUL_GAIN = 0.01;
 /* With few unknowns, a step longer than the variables themselves can lower the cost and yet land on a plateau, as where
  * an exponential has vanished. It is taken only if the model held all the way. */
 static inline double corrie_least_gain(const corrie_strategy *strategy, const corrie_trial *trial) {
-    const bool is_leap = strategy->system->unknowns->count <= CORRIE_FEW_UNKNOWNS && trial->magnitude > 0 &&
+    const bool is_leap = strategy->system->unknowns->total <= CORRIE_FEW_UNKNOWNS && trial->magnitude > 0 &&
                          trial->step_square > trial->magnitude;
     return is_leap ? 1 - CORRIE_FAITHFUL_GAIN : CORRIE_LEAST_GAIN;
 }

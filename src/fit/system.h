@@ -79,6 +79,9 @@ corrie_status corrie_system_read(corrie_system *system, double sums[CORRIE_SUM_C
 /* The problem's system for these options, made or kept from the last fit, and begun. */
 corrie_status corrie_system_open(corrie_problem *problem, const corrie_fit_options *options, corrie_system **system);
 
+/* Ends a fit, and gives all ranks of a shared problem one status. */
+corrie_status corrie_system_close(corrie_problem *problem, corrie_status status);
+
 /* The problem must have an evaluator, or for the row system callbacks instead. */
 corrie_status corrie_block_system_create(corrie_problem *problem, bool eliminate, corrie_system **system);
 corrie_status corrie_row_system_create(corrie_problem *problem, corrie_system **system);

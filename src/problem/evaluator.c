@@ -135,6 +135,7 @@ corrie_status corrie_evaluator_explain(corrie_evaluator *evaluator, corrie_statu
                                evaluator->problem->model->residuals[layout->tables[t].number].name,
                                (long long)(first_bad[t] / 2),
                                first_bad[t] % 2 ? "a derivative" : "the residual, or its square,");
+    CORRIE_TRY(corrie_group_meet(evaluator->tally.group)); /* another rank may have the row */
     return CORRIE_FAIL(context, status, "the cost overflows: scale the residuals down");
 }
 

@@ -2,10 +2,15 @@
 
 #include "core/sort.h"
 
+static bool has_something_free(const corrie_problem *problem, int variable) {
+    const corrie_sharing *sharing = &problem->sharing;
+    return corrie_is_split(sharing, variable) ? sharing->census.split_is_free : !problem->variables[variable].all_fixed;
+}
+
 static void describe_tables(const corrie_problem *problem, corrie_layout *layout) {
     for (int t = 0; t < problem->model->residual_count; t++) {
         const corrie_model_residual *residual = &problem->model->residuals[t];
-        if (problem->residuals[t].rows == 0)
+        if (problem->residuals[t].rows == 0 && !problem->sharing.census.has_rows[t])
             continue;
         corrie_table_layout *table = &layout->tables[layout->table_count++];
         *table = (corrie_table_layout){.number = t,
@@ -18,7 +23,7 @@ static void describe_tables(const corrie_problem *problem, corrie_layout *layout
             const corrie_variable_table *variables = &problem->variables[v];
             table->slots[s] = (corrie_slot_layout){.variable = v,
                                                    .size = variables->tangent_size,
-                                                   .active = !variables->all_fixed,
+                                                   .active = has_something_free(problem, v),
                                                    .index = problem->residuals[t].indices[s]};
             layout->is_active[v] = table->slots[s].active;
         }
@@ -41,8 +46,9 @@ static void choose_leading(const corrie_problem *problem, corrie_layout *layout)
     for (int v = 0; v < problem->model->variable_count; v++) {
         const corrie_variable_table *variables = &problem->variables[v];
         const int64_t unknowns = (int64_t)variables->rows * variables->tangent_size;
-        if (layout->is_active[v] && unknowns > most && variables->tangent_size <= CORRIE_MAX_LEADING_SIZE &&
-            !is_named_twice(layout, v)) {
+        const bool suits =
+            unknowns > most && variables->tangent_size <= CORRIE_MAX_LEADING_SIZE && !is_named_twice(layout, v);
+        if (layout->is_active[v] && (problem->sharing.group ? v == problem->sharing.split : suits)) {
             most = unknowns;
             layout->leading = v;
         }

@@ -43,7 +43,7 @@ typedef struct corrie_layout {
     bool is_active[CORRIE_MAX_TABLES]; /* of each variable table: it has something free, and a residual names it */
     corrie_unknowns unknowns;          /* the leading table's come last */
     int table_count;
-    corrie_table_layout *tables; /* the residual tables that have rows */
+    corrie_table_layout *tables; /* the residual tables that have rows, on any rank */
 } corrie_layout;
 
 /* Refuses a row number that is out of range. Waits. */

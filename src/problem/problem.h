@@ -4,6 +4,7 @@
 
 #include "corrie/problem.h"
 #include "model/model.h"
+#include "problem/sharing.h"
 #include "problem/weighting.jit.cuh"
 
 CORRIE_BEGIN_C
@@ -40,6 +41,7 @@ struct corrie_problem {
     void *constants; /* the model's constant_size reals */
     bool *is_constant_set;
     bool is_being_solved;
+    corrie_sharing sharing;
 
     /* Or NULL. Such a problem's model has the variable table "x" and the residual table "f", both of size 1 and with
      * their rows set; the latter has no indices, and its formula is never used. It has no evaluator. */

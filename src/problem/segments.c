@@ -29,7 +29,7 @@ int corrie_lanes_for(double items, int items_per_lane) {
 /* A list too short to fill the GPU is spread more thinly, as its time is that of the longest chunk. */
 static int32_t choose_gpu_chunks(const corrie_gpu *gpu, int items_per_lane, corrie_segments *segments) {
     const int64_t threads = (int64_t)gpu->multiprocessors * THREADS_PER_MULTIPROCESSOR;
-    const int per_lane = (int)corrie_min(items_per_lane, corrie_ceil_div(segments->item_count, threads));
+    const int per_lane = (int)corrie_min(items_per_lane, corrie_ceil_div(corrie_max(segments->item_count, 1), threads));
     segments->lanes = corrie_lanes_for((double)segments->item_count / segments->count, per_lane);
     return segments->lanes * 2 * (per_lane + 1);
 }

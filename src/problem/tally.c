@@ -31,5 +31,5 @@ corrie_status corrie_tally_read(corrie_tally *tally, double sums[CORRIE_SUM_COUN
     CORRIE_TRY(corrie_download(tally->context, tally->downloaded, tally->partials, (size_t)used * sizeof(double)));
     for (int k = 0; k < used; k++)
         sums[tally->sum_of[k]] += tally->downloaded[k];
-    return CORRIE_OK;
+    return corrie_group_sum(tally->group, sums, CORRIE_SUM_COUNT);
 }

@@ -3,7 +3,7 @@
 #ifndef CORRIE_PROBLEM_TALLY_H
 #define CORRIE_PROBLEM_TALLY_H
 
-#include "core/memory.h"
+#include "core/group.h"
 
 CORRIE_BEGIN_C
 
@@ -28,6 +28,7 @@ typedef struct corrie_tally {
     double *partials, *downloaded;
     uint8_t *sum_of; /* each partial's corrie_sum */
     int used;
+    corrie_group *group; /* while it is set, the totals are those of all ranks */
 } corrie_tally;
 
 /* `launches` is the most that are queued between two reads, each with up to two sums. */
@@ -39,6 +40,12 @@ int corrie_tally_pieces(int64_t items, int64_t items_per_piece);
 /* Back-end room for pieces x width partial sums, by piece; a piece's k-th goes to the sum `first` + k. NULL for
  * CORRIE_SUM_COUNT. */
 double *corrie_tally_take(corrie_tally *tally, corrie_sum first, int width, int pieces);
+
+/* Drops the sums since `used` was `mark`, unless this rank is the one that counts what all ranks hold. */
+static inline void corrie_tally_count_once(corrie_tally *tally, int mark) {
+    if (!corrie_group_leads(tally->group))
+        tally->used = mark;
+}
 
 /* Waits, gives the totals since the last read, and starts afresh. */
 corrie_status corrie_tally_read(corrie_tally *tally, double sums[CORRIE_SUM_COUNT]);

@@ -14,4 +14,10 @@ void corrie_unknowns_number(const corrie_problem *problem, const bool *is_active
         unknowns->count += table->rows * table->tangent_size;
         nodes += table->rows;
     }
+    unknowns->total = unknowns->unsplit = unknowns->count;
+    if (last >= 0 && is_active[last] && corrie_is_split(&problem->sharing, last)) {
+        unknowns->unsplit = unknowns->tables[unknowns->table_count - 1].first_unknown;
+        unknowns->total =
+            unknowns->unsplit + problem->sharing.census.split_rows * problem->variables[last].tangent_size;
+    }
 }

@@ -16,6 +16,8 @@ typedef struct corrie_unknown_table {
 typedef struct corrie_unknowns {
     int table_count;
     int32_t count;
+    int32_t unsplit; /* all but those of a table that is split among ranks, which come last */
+    int64_t total;   /* on all ranks */
     corrie_unknown_table tables[CORRIE_MAX_TABLES];
 } corrie_unknowns;
 
