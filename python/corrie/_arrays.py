@@ -3,6 +3,7 @@ PyTorch: whoever holds one of their arrays has done so."""
 
 import contextlib
 import ctypes
+import functools
 import importlib
 import struct
 import sys
@@ -158,7 +159,15 @@ class Kind:
     def _borrow(self, interface: dict[str, Any]) -> Array:
         return np.asarray(SimpleNamespace(__array_interface__=interface))
 
-    def _address(self, array: Array) -> int:
+    def layout(self, array: Array) -> object:
+        """Two of the library's arrays for which this is equal have views that differ only in their address."""
+        return array.dtype, array.shape, array.strides, array.flags.aligned
+
+    def maker(self, shape: Shape, dtype: str) -> Callable[[], Array]:
+        """The quickest way to call empty() again and again."""
+        return functools.partial(np.empty, shape, np.dtype(dtype))
+
+    def address(self, array: Array) -> int:
         try:  # the quicker way needs a writable array without gaps
             return ctypes.addressof(_NO_BYTES.from_buffer(array))
         except (TypeError, ValueError):
@@ -172,7 +181,7 @@ class Kind:
         """A new array and its view, which is not yet handed over."""
         array, location = self.empty(shape, dtype), _HOST if self.gpu is None else _DEVICE
         row_step = shape[1] if len(shape) > 1 else 1
-        view = _make_view(self._address(array), _TYPE_CODES[dtype], location, shape, row_step, 1, "the result")
+        view = _make_view(self.address(array), _TYPE_CODES[dtype], location, shape, row_step, 1, "the result")
         view.owner, view.on_other_stream = array, False
         return array, view
 
@@ -187,7 +196,7 @@ class Kind:
         if code is None or not array.flags.aligned:
             array, code, size = array.astype(np.float64), abi.CORRIE_FLOAT64, 8
         strides = array.strides or (0,)
-        view = _make_view(self._address(array), code, _HOST, array.shape, strides[0] // size, strides[-1] // size, name)
+        view = _make_view(self.address(array), code, _HOST, array.shape, strides[0] // size, strides[-1] // size, name)
         view.owner, view.on_other_stream = array, False
         return view
 
@@ -214,7 +223,7 @@ class _DLPack(Kind):
         to that: such a call blocks in any case, and this costs far less than an event made in Python."""
         return True
 
-    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+    def _type_and_steps(self, array: Array) -> tuple[int, Shape] | None:
         """The type and the strides in elements, if the array tells them more quickly than its DLPack capsule does."""
         return None
 
@@ -227,12 +236,12 @@ class _DLPack(Kind):
         return self._finish_work(stream)
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
-        layout = self._layout(values)
+        layout = self._type_and_steps(values)
         if layout is None:
             return self._view_capsule(values, name, gpu, stream)
         code, steps = layout
         location = _HOST if self.gpu is None else _DEVICE
-        view = _make_view(self._address(values), code, location, tuple(values.shape), steps[0], steps[-1], name)
+        view = _make_view(self.address(values), code, location, tuple(values.shape), steps[0], steps[-1], name)
         view.owner, view.on_other_stream = values, self.hand_over(name, gpu, stream)
         return view
 
@@ -294,14 +303,20 @@ class _CuPy(_DLPack):
         self._on_device(current.synchronize)
         return True
 
-    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+    def _type_and_steps(self, array: Array) -> tuple[int, Shape] | None:
         code, strides, size = _NUMPY_TYPES.get(array.dtype), array.strides, array.itemsize
         return None if code is None or not strides else (code, (strides[0] // size, strides[-1] // size))
 
     def _export(self, array: Array, stream: int) -> object:
         return array.__dlpack__(stream=_NO_WAIT)
 
-    def _address(self, array: Array) -> int:
+    def layout(self, array: Array) -> object:
+        return array.dtype, array.shape, array.strides, array.data.device_id
+
+    def maker(self, shape: Shape, dtype: str) -> Callable[[], Array]:
+        return functools.partial(self._on_device, self._cupy.ndarray, shape, np.dtype(dtype))
+
+    def address(self, array: Array) -> int:
         return int(array.data.ptr)
 
     def asarray(self, values: Any) -> Array:
@@ -361,13 +376,19 @@ class _Torch(_DLPack):
         self._streams[address].synchronize()
         return True
 
-    def _layout(self, array: Array) -> tuple[int, Shape] | None:
+    def _type_and_steps(self, array: Array) -> tuple[int, Shape] | None:
         code = self._codes.get(array.dtype)
         if code is None or type(array) is not self._tensor or array.is_neg():
             return None
         return code, array.stride() or (1,)
 
-    def _address(self, array: Array) -> int:
+    def layout(self, array: Array) -> object:
+        return array.dtype, array.shape, array.stride(), array.device, array.is_neg()
+
+    def maker(self, shape: Shape, dtype: str) -> Callable[[], Array]:
+        return functools.partial(self._torch.empty, *shape, dtype=self._types[dtype], device=self._device)
+
+    def address(self, array: Array) -> int:
         return int(array.data_ptr())
 
     def _export(self, array: Array, stream: int) -> object:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._arrays import NUMPY, Array, as_array, kind_of, result_kind, type_name
+from ._arrays import NUMPY, Array, Kind, View, as_array, kind_of, result_kind, type_name
 from ._context import Gate, Handle, Owner
 from ._errors import ConvergenceWarning, SingularError, bad_argument, error_of, status_name
 from ._library import Hook, abi, c, hook_address, sized
@@ -15,6 +15,7 @@ _OPTIONS = OptionTable(abi.corrie_solver_options, c.corrie_solver_options_init, 
 _read_report = Reader(
     abi.corrie_solver_report, **{name: _OPTIONS.choices(name) for name in ("method", "preconditioner", "ordering")}
 )
+_REPORT_SIZE = sized(abi.corrie_solver_report).size
 _read_iteration = Reader(abi.corrie_solver_iteration)
 _HAS_NO_SOLUTION = (abi.CORRIE_SINGULAR, abi.CORRIE_NOT_POSITIVE_DEFINITE)
 
@@ -97,6 +98,21 @@ class Factor(NamedTuple):
     col_offsets: Array
 
 
+class _Repeat:
+    """What one solve leaves for the next with a b of the same type and layout, which needs only new addresses."""
+
+    def __init__(self, kind: Kind, b: Array, b_view: View, x_view: View, dtype: str) -> None:
+        self.kind, self.type, self.layout = kind, type(b), kind.layout(b)
+        self.new_x = kind.maker(x_view.shape, dtype)
+        self._views = View.from_buffer_copy(b_view), View.from_buffer_copy(x_view)  # without their arrays
+
+    def solve(self, handle: Handle, b: Array, x: Array, report: Any) -> int:
+        """Threads share the views, so this must pass through the gate."""
+        b_view, x_view = self._views
+        b_view.data, x_view.data = self.kind.address(b), self.kind.address(x)
+        return int(c.corrie_solver_solve(handle, b_view, x_view, report))
+
+
 @documents(_OPTIONS, MATRIX_OPTIONS)
 class Solver(Owner):
     """The analysis, factor or preconditioner of one matrix, for solving many times.
@@ -110,6 +126,7 @@ class Solver(Owner):
     """
 
     matrix: Matrix
+    _repeat: _Repeat | None = None
 
     def __init__(
         self,
@@ -202,8 +219,13 @@ class Solver(Owner):
                 b_view = gate.view(kind.copy(kind.asarray(b)), "b")
             self._start(x, x0, out is None)
             x_view = gate.view(x, "x")  # which orders the solve after that
-        report = sized(abi.corrie_solver_report)
-        status, message = gate.attempt(c.corrie_solver_solve, handle, b_view, x_view, report, waits=True)
+        elif out is None and b_view.owner is b:
+            self._repeat = _Repeat(kind, b, b_view, x_view, matrix.dtype)
+        return self._run(c.corrie_solver_solve, handle, b_view, x_view, x)
+
+    def _run(self, function: Any, handle: Handle, b_argument: Any, x_argument: Any, x: Array) -> SolveResult:
+        gate, report = handle.gate, abi.corrie_solver_report(_REPORT_SIZE)
+        status, message = gate.attempt(function, handle, b_argument, x_argument, report, waits=True)
         result = SolveResult(_read_result, report, _read_report.copy_texts(report), gate.device, status, message)
         result.x, result.success = x, not status
         if status in _HAS_NO_SOLUTION:
@@ -217,8 +239,15 @@ class Solver(Owner):
         With use_guess=True the solver starts from `x0`, or else from `out`, or else from 0. If it does not converge, it
         gives a ConvergenceWarning, and `x` is the last iterate.
         """
-        result = self._solve(b, x0, out)
-        warn_unless_converged(result)
+        repeat = self._repeat
+        if repeat and x0 is None and out is None and type(b) is repeat.type and repeat.kind.layout(b) == repeat.layout:
+            handle, _matrix, x = self._handle, self.matrix, repeat.new_x()  # held, as in _solve()
+            repeat.kind.hand_over("b", handle.gate.gpu, handle.gate.stream)
+            result = self._run(repeat.solve, handle, b, x, x)
+        else:
+            result = self._solve(b, x0, out)
+        if not result.success:
+            warn_unless_converged(result)
         return result
 
     def update(self, values: Any) -> None:

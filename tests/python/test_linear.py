@@ -216,3 +216,24 @@ def test_a_result_outlives_its_solver_and_later_solves():
         assert result.residual_norm == expected["residual_norm"]
         assert set(vars(result)) == {*expected, "x", "success", "status", "message", "device"} <= set(dir(result))
         assert not hasattr(result, "residuals")
+
+
+def test_repeated_solves_follow_each_new_b(library):
+    """A solver keeps what it learnt of the last b, and must notice every way in which the next differs."""
+    solver, wide = corrie.Solver(library.sparse(A), "cholesky", **library.options), library.array(A @ noise(49, 4))
+    single = library.array(B.astype(np.float32))
+    given = [library.array(B), single, wide[:, 1], wide[:, 2], wide, wide[:, :2], wide[:, ::2], library.array(B > 0)]
+    sides = [side for b in given for side in (b, b, b * 2, b)]
+    results = [solver.solve(b) for b in sides]
+    for b, result in zip(sides, results, strict=True):
+        assert_allclose(A @ library.numpy(result.x), library.numpy(b), atol=1e-12)
+    assert_allclose(solver.solve(B).x, X)
+    for _ in range(2):
+        with pytest.raises(corrie.InputError):
+            solver.solve(library.array(B[1:]))
+        with pytest.raises(corrie.InputError, match="not finite"):
+            solver.solve(library.array(B * np.nan))
+    solver.solve(single)
+    solver.close()
+    with pytest.raises(ValueError, match="closed"):
+        solver.solve(single)
