@@ -218,9 +218,10 @@ static void contract_chunk(const matching *m, chunk *c) {
         contract_clusters(m, c, false);
 }
 
+/* Clang 14 crashes unless `step` is shared. */
 static void for_each_chunk(void (*step)(const matching *, chunk *), const matching *m, chunk *parts, int chunks,
                            int tasks) {
-#pragma omp taskloop num_tasks(tasks) if (tasks > 1)
+#pragma omp taskloop num_tasks(tasks) if (tasks > 1) shared(step)
     for (int c = 0; c < chunks; c++)
         step(m, &parts[c]);
 }

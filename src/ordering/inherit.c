@@ -96,8 +96,9 @@ static void copy_edges(const heir *h, chunk *c) {
     c->edges = next - c->room;
 }
 
+/* Clang 14 crashes unless `step` is shared. */
 static void for_each_chunk(void (*step)(const heir *, chunk *), const heir *h, chunk *parts, int chunks) {
-#pragma omp taskloop grainsize(1) if (chunks > 1)
+#pragma omp taskloop grainsize(1) if (chunks > 1) shared(step)
     for (int c = 0; c < chunks; c++)
         step(h, &parts[c]);
 }
