@@ -11,7 +11,7 @@ option(CORRIE_BUILD_BENCH "Build the benchmarks" OFF)
 option(CORRIE_BUILD_PYTHON "Build the Python package" OFF)
 option(CORRIE_ALL_GPUS "Compile for every GPU from sm_75 on, as packages do" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

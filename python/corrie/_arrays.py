@@ -102,6 +102,24 @@ def _refuse_complex(name: str) -> Exception:
     return UnsupportedError(f"{name} is complex, and Corrie solves real systems only")
 
 
+def is_sparse(values: Any) -> bool:
+    return hasattr(values, "tocoo") or str(getattr(values, "layout", "")).startswith("torch.sparse")
+
+
+def _refuse_sparse(name: str) -> Exception:
+    return TypeError(f"{name} must be a dense array, and is sparse")
+
+
+def _plain(values: Any, name: str = "an array") -> Array:
+    """As np.asarray(), which would drop a mask and wrap a sparse matrix as one object."""
+    if type(values) is not np.ndarray:
+        if is_sparse(values):
+            raise _refuse_sparse(name)
+        if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+            raise bad_argument(f"{name} has masked elements: fill them, or leave them out")
+    return np.asarray(values)
+
+
 def _is_list_of(values: Any, array_type: type) -> bool:
     """Whether it is a list, perhaps of lists, that holds such an array."""
     is_list = isinstance(values, (list, tuple))
@@ -136,7 +154,7 @@ class Kind:
         return contextlib.nullcontext()
 
     def asarray(self, values: Any) -> Array:
-        return np.asarray(values)
+        return _plain(values)
 
     def empty(self, shape: Shape, dtype: str) -> Array:
         return np.empty(shape, dtype)
@@ -173,6 +191,10 @@ class Kind:
         except (TypeError, ValueError):
             return int(array.ctypes.data)
 
+    def claim(self, out: Array) -> bool:
+        """Whether a result can go straight into the caller's array, which counts as changed from now on."""
+        return isinstance(out, np.ndarray) and out.flags.writeable and out.flags.aligned
+
     def hand_over(self, name: str, gpu: int | None, stream: int) -> bool:
         """Makes the library's arrays ready for `stream` of `gpu`, and says whether that is not its own stream."""
         return False
@@ -187,12 +209,13 @@ class Kind:
 
     def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
         """A view that is ready for work on `stream` of `gpu`, which is None for the CPU."""
-        array = np.asarray(values)
+        array = _plain(values, name)
         code, size = _NUMPY_TYPES.get(array.dtype), array.itemsize
         if code is None and array.dtype.kind == "c":
             raise _refuse_complex(name)
         if code is None and array.dtype.kind not in "iuf":
-            raise TypeError(f"{name} must be an array of numbers, not a {type(values).__name__} of {array.dtype}")
+            given = f"of {array.dtype}" if array.ndim else f"a {type(array.item()).__name__}"
+            raise TypeError(f"{name} must be an array of numbers, not {given}")
         if code is None or not array.flags.aligned:
             array, code, size = array.astype(np.float64), abi.CORRIE_FLOAT64, 8
         strides = array.strides or (0,)
@@ -310,6 +333,9 @@ class _CuPy(_DLPack):
     def _export(self, array: Array, stream: int) -> object:
         return array.__dlpack__(stream=_NO_WAIT)
 
+    def claim(self, out: Array) -> bool:
+        return True
+
     def layout(self, array: Array) -> object:
         return array.dtype, array.shape, array.strides, array.data.device_id
 
@@ -345,6 +371,7 @@ class _Torch(_DLPack):
         self._to_dlpack = self._torch.utils.dlpack.to_dlpack
         self._tensor, self._types = self._torch.Tensor, {name: getattr(self._torch, name) for name in _TYPE_CODES}
         self._codes = {self._types[name]: code for name, code in _TYPE_CODES.items()}
+        self._strided = self._torch.strided
         self._streams: dict[int | None, Any] = {}
 
     def stream(self) -> int | None:
@@ -376,13 +403,27 @@ class _Torch(_DLPack):
         self._streams[address].synchronize()
         return True
 
+    def view(self, values: Any, name: str, gpu: int | None, stream: int) -> View:
+        if values.layout is not self._strided:
+            raise _refuse_sparse(name)
+        return super().view(values, name, gpu, stream)
+
     def _type_and_steps(self, array: Array) -> tuple[int, Shape] | None:
         code = self._codes.get(array.dtype)
         if code is None or type(array) is not self._tensor or array.is_neg():
             return None
         return code, array.stride() or (1,)
 
+    def claim(self, out: Array) -> bool:
+        if out.requires_grad or out.is_neg() or out.layout is not self._strided:
+            return False
+        if not out.is_inference():  # so that a backward pass that needs the old values refuses to run
+            getattr(self._torch.autograd.graph, "increment_version", id)(out)  # from PyTorch 2.1
+        return True
+
     def layout(self, array: Array) -> object:
+        if array.layout is not self._strided:
+            return None
         return array.dtype, array.shape, array.stride(), array.device, array.is_neg()
 
     def maker(self, shape: Shape, dtype: str) -> Callable[[], Array]:
@@ -479,6 +520,8 @@ def as_array(values: Any) -> Array:
 def to_numpy(values: Any) -> Array:
     """`values` on the host, wherever they are."""
     array = as_array(values)
+    if type_name(array) == "bfloat16" and hasattr(array, "float"):  # which NumPy lacks
+        array = array.float()
     return np.asarray(array.cpu() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else array)
 
 

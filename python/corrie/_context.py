@@ -207,6 +207,12 @@ def _stream_address(stream: Any) -> int:
     return int(getattr(stream, "ptr", getattr(stream, "cuda_stream", stream)))
 
 
+def _device_name(device: Any) -> str:
+    """A GPU may also be given as CuPy and PyTorch give it: by its number, or as their own object."""
+    number = getattr(device, "id", device)
+    return f"cuda:{number}" if type(number) is int else str(device)
+
+
 def _use_allocator(gate: Gate, allocator: Allocator, options: Any) -> None:
     def allocate(_: int, size: int, location: int, stream: int) -> int:
         return int(allocator.allocate(size, location == abi.CORRIE_DEVICE, stream))
@@ -224,8 +230,8 @@ def _use_allocator(gate: Gate, allocator: Allocator, options: Any) -> None:
 class Context(Owner):
     """Where work runs, and what it may use. Objects that are given no context make their own.
 
-    device: "auto", "cpu", "cuda" or "cuda:N". "auto" takes the GPU if there is one and `expected_cpu_seconds`, when
-        given, repays starting it. "cuda" never falls back.
+    device: "auto", "cpu", "cuda" or "cuda:N"; a GPU's number; or a CuPy or PyTorch device. "auto" takes the GPU if
+        there is one and `expected_cpu_seconds`, when given, repays starting it. "cuda" never falls back.
     threads: CPU threads; by default OpenMP's.
     memory_limit: the most that may be held on the device, in bytes or as text such as "4G".
     stream: a CuPy or PyTorch stream, or the address of one. By default the context makes its own.
@@ -243,7 +249,7 @@ class Context(Owner):
         allocator: Allocator | None = None,
         expected_cpu_seconds: float | None = None,
     ) -> None:
-        named = re.fullmatch(r"auto|cpu|cuda(?::([0-9]+))?", str(device))
+        named = re.fullmatch(r"auto|cpu|cuda(?::([0-9]+))?", _device_name(device))
         if not named:
             raise bad_argument(f"device must be auto, cpu, cuda or cuda:N, not '{device}'")
         options = _OPTIONS.make(
@@ -304,6 +310,8 @@ class Placement:
         self._given: Context | None = keywords.pop("context", None)
         settings = {name: keywords.pop(name, None) for name in ("device", "threads", "memory_limit")}
         self._settings = {name: value for name, value in settings.items() if value is not None}
+        if "device" in self._settings:
+            self._settings["device"] = _device_name(self._settings["device"])
         if self._given is not None and self._settings:
             raise TypeError(f"'{next(iter(self._settings))}' belongs to the context, so it cannot be given beside one")
         self._seconds = expected_cpu_seconds

@@ -238,24 +238,25 @@ def fit_formula(
     *,
     sigma: Array = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
-    fixed: tuple[str, ...] | list[str] = (),
+    fixed: str | tuple[str, ...] | list[str] = (),
     progress: Progress | None = None,
     **options: Any,
 ) -> FormulaResult:
     """Fits a curve, such as "y ~ b1*(1-exp(-b2*x))", and gives standard errors.
 
-    columns: arrays by name, as a dict, a Table or a DataFrame has them.
+    columns: arrays by name, as a dict, a Table, a structured array or a DataFrame has them.
     start: each parameter's first value.
     sigma: the standard deviation of each row, or the name of its column.
     bounds, fixed: by parameter name.
 
     It also takes Problem's `loss`, `precision` and choice of context.
     """
-    names, bounds = list(start), bounds or {}
+    names, bounds, fixed = list(start), bounds or {}, [fixed] if isinstance(fixed, str) else fixed
     for name in (*bounds, *fixed):
         if name not in start:
             raise bad_argument(f"'{name}' is not a parameter: they are {', '.join(names)}")
-    model = Model.from_formula(formula, names, [name for name in columns if isinstance(name, str)])
+    headings = getattr(getattr(columns, "dtype", None), "names", None) or columns
+    model = Model.from_formula(formula, names, [name for name in headings if isinstance(name, str)])
     data = [as_array(columns[argument.name]) for argument in model.tables["data"].arguments[1:]]
     rows = len(data[0]) if data else 1
     tables = {

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, Kind, kind_of, to_numpy
+from ._arrays import Array, Kind, is_sparse, kind_of, to_numpy
 from ._callbacks import compressed_rows
 from ._errors import UnsupportedError, bad_argument
-from ._matrix import Entries, Matrix, is_sparse
+from ._matrix import Entries, Matrix
 
 
 class Remembering:

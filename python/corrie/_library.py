@@ -1,6 +1,9 @@
 """The C library, and the hooks through which it calls Python."""
 
+import contextlib
 import ctypes
+import functools
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -39,6 +42,12 @@ class _Library(ctypes.CDLL):
 announce_libraries()
 c = _Library(str(PACKAGE / abi.SONAME))
 _hooks = ctypes.PyDLL(str(PACKAGE / "libcorrie_hooks.so"))
+
+# GNU OpenMP would wait for ever in a forked process for the threads that stayed behind, so they are ended first. The
+# next parallel loop starts new ones.
+_OPENMP_SOFT_PAUSE = 1
+with contextlib.suppress(AttributeError):  # before OpenMP 5
+    os.register_at_fork(before=functools.partial(c["omp_pause_resource_all"], _OPENMP_SOFT_PAUSE))
 
 
 def sized(struct: Any) -> Any:

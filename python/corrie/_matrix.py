@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._arrays import NUMPY, REAL_TYPES, Array, Kind, as_array, kind_of, result_kind, type_name
+from ._arrays import REAL_TYPES, Array, Kind, as_array, is_sparse, kind_of, result_kind, type_name
 from ._context import Context, Gate, Handle, Owner, Placement
 from ._errors import UnsupportedError, bad_argument
 from ._library import Hook, HookFunction, abi, c, hook_address, sized
@@ -58,12 +58,10 @@ def _torch_layout(matrix: Any) -> str:
     return str(getattr(matrix, "layout", "")).removeprefix("torch.")
 
 
-def is_sparse(matrix: Any) -> bool:
-    return hasattr(matrix, "tocoo") or _torch_layout(matrix).startswith("sparse")
-
-
 def entries_of(matrix: Any) -> Entries:
     """The arrays of a SciPy, CuPy or PyTorch sparse matrix, or the non-zeros of a dense one."""
+    if is_sparse(matrix) and hasattr(matrix, "dense_dim") and matrix.dense_dim():  # PyTorch's, with whole rows
+        matrix = matrix.to_dense()
     if not is_sparse(matrix):
         matrix = as_array(matrix)
     shape, layout = tuple(matrix.shape), _torch_layout(matrix)
@@ -272,6 +270,18 @@ class Matrix(Owner):
     def __matmul__(self, x: Array) -> Array:
         return self.multiply(x)
 
+    def matvec(self, x: Array) -> Array:
+        """A x. With this and `rmatvec`, SciPy's and CuPy's solvers take a Matrix as an operator."""
+        return self.multiply(x)
+
+    def rmatvec(self, x: Array) -> Array:
+        """A' x."""
+        return self.multiply(x, transposed=True)
+
+    def __repr__(self) -> str:
+        place = f"on {self._handle.gate.device}" if self._held else "closed"
+        return f"<corrie.Matrix of shape {self.shape}, {self.dtype}, {place}>"
+
     @property
     def info(self) -> MatrixInfo:
         """The size and the storage."""
@@ -310,13 +320,10 @@ class Matrix(Owner):
 
 def writable_view(gate: Gate, out: Array) -> Any:
     """A view of the caller's own array for a result, which no copy can stand in for."""
-    kind = kind_of(out)
-    flags = getattr(out, "flags", None) if kind is NUMPY else None
-    is_usable = (flags is not None and flags.writeable and flags.aligned) or (
-        kind is not NUMPY and kind == result_kind(out)
-    )
-    if not is_usable or type_name(out) not in REAL_TYPES.values():
-        raise bad_argument("out must be a writable NumPy, CuPy or PyTorch array of float64 or float32")
+    if type_name(out) not in REAL_TYPES.values() or not kind_of(out).claim(out):
+        raise bad_argument(
+            "out must be a writable NumPy, CuPy or PyTorch array of float64 or float32, that needs no gradient"
+        )
     return gate.view(out, "out")
 
 

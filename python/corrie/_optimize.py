@@ -153,6 +153,8 @@ def _read_bounds(run: _Run, bounds: Any) -> tuple[Array, Array]:
     lower, upper = (run.vector(side) for side in sides)
     if {len(lower), len(upper)} - {1, len(run.x)}:
         raise bad_argument(f"each of `bounds` must be a number, or have x0's length, {len(run.x)}")
+    if not all(bool((side == side).all()) for side in (lower, upper)):
+        raise bad_argument("`bounds` holds None or NaN: an infinity stands for no bound")
     if not bool((lower <= upper).all()):
         raise bad_argument("in `bounds`, no lower bound may be above its upper bound")
     if bool(((run.x < lower) | (run.x > upper)).any()):

@@ -11,6 +11,7 @@ from ._errors import error_of
 from ._library import abi, c, c_text
 
 Documented = TypeVar("Documented")
+_SCIPY_NAMES = {"rtol": "tolerance", "tol": "tolerance", "maxiter": "max_iterations", "M": "preconditioner"}
 
 
 def each(function: Callable[[int], Any]) -> Iterator[Any]:
@@ -43,7 +44,7 @@ class OptionTable:
         for name, value in {**keywords, **hidden}.items():
             if value is None:
                 continue
-            option = self.fields[name]
+            option, value = self.fields[name], value.item() if getattr(value, "ndim", None) == 0 else value
             text = str(value).replace("_", "-") if option.kind == abi.CORRIE_OPTION_CHOICE else str(value)
             if status := c.corrie_option_parse(option, c_text(text), ctypes.byref(options), message, len(message)):
                 raise error_of(status, message.value.decode(errors="replace"))
@@ -60,7 +61,7 @@ def refuse_unknown(keywords: Mapping[str, Any], *tables: OptionTable) -> None:
     known = [name for table in tables for name in table.keywords]
     for name in keywords:
         if name not in known:
-            near = difflib.get_close_matches(name, known, 1)
+            near = difflib.get_close_matches(_SCIPY_NAMES.get(name, name), known, 1)
             hint = f"did you mean '{near[0]}'?" if near else f"the options are {', '.join(known)}"
             raise TypeError(f"unknown option '{name}': {hint}")
 

@@ -98,6 +98,16 @@ class Factor(NamedTuple):
     col_offsets: Array
 
 
+def _as_function(inverse: Any) -> Any:
+    """A preconditioner's action."""
+    if isinstance(inverse, Solver):
+        return lambda r: inverse.solve(r).x
+    for name in ("__call__", "solve", "__matmul__"):
+        if hasattr(inverse, name):
+            return getattr(inverse, name)
+    raise TypeError(f"a {type(inverse).__name__} is no preconditioner: give a name, a function, a factor or a matrix")
+
+
 class _Repeat:
     """What one solve leaves for the next with a b of the same type and layout, which needs only new addresses."""
 
@@ -120,7 +130,8 @@ class Solver(Owner):
     `matrix` is a Matrix, or whatever Matrix takes, with its keywords. One that is not positive definite raises
     SingularError.
 
-    preconditioner: a name; or a function, an operator or a matrix that applies an approximate inverse of A.
+    preconditioner: a name; or what applies an approximate inverse of A: a function, an operator, a matrix, a Solver of
+        another context, or a factor with a `solve` method, such as SciPy's spilu().
     permutation: Cholesky's order of elimination.
     progress: is given a SolverIteration at least every 1,024 iterations, and returns True to cancel.
     """
@@ -171,8 +182,7 @@ class Solver(Owner):
         return hook
 
     def _precondition(self, gate: Gate, settings: Any, inverse: Any) -> Hook:
-        function = inverse if callable(inverse) else inverse.__matmul__
-        matrix = self.matrix
+        function, matrix = _as_function(inverse), self.matrix
         hook = Hook(
             gate.kept,
             product_hook(gate, function, "the preconditioner", matrix._callback_kind, matrix.shape, matrix.dtype),
@@ -199,6 +209,8 @@ class Solver(Owner):
         if not self._uses_guess:
             raise bad_argument("x0 needs a Solver that was made with use_guess=True")
         guess = result_kind(x).asarray(x0)
+        if {tuple(guess.shape), tuple(x.shape)} == {(len(x),), (len(x), 1)}:
+            guess = guess.reshape(x.shape)
         if tuple(guess.shape) != tuple(x.shape):
             raise bad_argument(f"x0 has the shape {tuple(guess.shape)}, and x {tuple(x.shape)}")
         x[...] = guess
