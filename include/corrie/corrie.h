@@ -35,5 +35,6 @@
 #include "corrie/problem.h"
 #include "corrie/solver.h"
 #include "corrie/status.h"
+#include "corrie/triangular.h"
 
 #endif

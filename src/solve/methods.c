@@ -24,6 +24,7 @@ const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method)
         [CORRIE_SOLVE_AUTO] = &corrie_method_auto,
         [CORRIE_SOLVE_CG] = &corrie_method_cg,
         [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky,
+        [CORRIE_SOLVE_TRIANGULAR] = &corrie_method_triangular,
     };
     return methods[method];
 }

@@ -178,37 +178,3 @@ corrie_status corrie_matrix_frobenius_norm(corrie_matrix *matrix, double *norm) 
     corrie_arena_release(&scratch);
     return corrie_leave(scratch.context, caller_device, status);
 }
-
-/* A row's depth is the length of the longest chain before it. With half storage a row holds the entries of its column,
- * so it passes its depth on instead. */
-static corrie_status count_levels(corrie_matrix *matrix, corrie_arena *scratch, int64_t *levels) {
-    CORRIE_TRY(corrie_matrix_need_entries(matrix, "find levels in"));
-    corrie_csr_pattern pattern;
-    CORRIE_TRY(stored_pattern(matrix, scratch, &pattern));
-    int32_t *depths = corrie_host_zeros(scratch, matrix->facts.rows, sizeof *depths);
-    CORRIE_TRY(scratch->status);
-    *levels = 0;
-    for (int64_t row = 0; row < matrix->facts.rows; row++) {
-        for (int64_t entry = pattern.offsets[row]; entry < pattern.offsets[row + 1]; entry++) {
-            const int32_t column = pattern.columns[entry];
-            if (column < row)
-                depths[row] = (int32_t)corrie_max(depths[row], depths[column] + 1);
-            else if (column > row && matrix->facts.half)
-                depths[column] = (int32_t)corrie_max(depths[column], depths[row] + 1);
-        }
-        *levels = corrie_max(*levels, depths[row] + 1);
-    }
-    return CORRIE_OK;
-}
-
-corrie_status corrie_matrix_levels(corrie_matrix *matrix, int64_t *levels) {
-    if (!matrix)
-        return CORRIE_INVALID_ARGUMENT;
-    corrie_arena scratch = {.context = matrix->facts.context};
-    if (!levels)
-        return CORRIE_FAIL(scratch.context, CORRIE_INVALID_ARGUMENT, "there is no place for the levels");
-    const int caller_device = corrie_enter(scratch.context);
-    const corrie_status status = count_levels(matrix, &scratch, levels);
-    corrie_arena_release(&scratch);
-    return corrie_leave(scratch.context, caller_device, status);
-}

@@ -9,7 +9,7 @@ CORRIE_BEGIN_C
 typedef struct corrie_incomplete corrie_incomplete;
 
 typedef enum corrie_incomplete_kind {
-    CORRIE_INCOMPLETE_CHOLESKY, /* IC(0), of the lower triangle: symmetric and positive definite */
+    CORRIE_INCOMPLETE_CHOLESKY, /* IC(0), of a matrix that is known to be symmetric */
     CORRIE_INCOMPLETE_LU        /* ILU(0), without pivoting */
 } corrie_incomplete_kind;
 

@@ -37,19 +37,44 @@ corrie_status corrie_triangular_check(corrie_triangular *triangular, int64_t *ro
  * queues work, allocates nothing, and can be replayed. Any data gives the same bits every run, and none can hang it. */
 void corrie_triangular_solve(corrie_triangular *triangular, const void *b, void *x, const int32_t *stop);
 
-/* The same three steps for a matrix that has entries. The form's `index_base` is not read. */
+/* The same for `count` right-hand sides, column after column with no gaps. */
+void corrie_triangular_solve_many(corrie_triangular *triangular, int64_t count, const void *b, void *x);
+
+/* CORRIE_SINGULAR, naming a row, if a solve since the last such call gave a number that is not finite. Waits. */
+corrie_status corrie_triangular_check_solutions(corrie_triangular *triangular);
+
+/* residual = b - T x, for an x that a solve gave. It only queues work. */
+void corrie_triangular_residual(corrie_triangular *triangular, const void *b, const void *x, void *residual);
+
+int64_t corrie_triangular_level_count(const corrie_triangular *triangular);
+
+/* Analysis and new values, from a square matrix. The form's `index_base` is not read. */
 corrie_status corrie_triangular_from_matrix(corrie_matrix *matrix, const corrie_triangular_form *form,
                                             corrie_triangular **triangular);
 corrie_status corrie_triangular_follow(corrie_triangular *triangular, corrie_matrix *matrix); /* takes its values */
 
 /* The fused routine: one pass over `csr` gives x and the level sets, with no analysis before it. `levels` may be NULL,
- * or is back-end memory for each row's level, from 0. It checks the diagonal as above, and waits. */
+ * or is back-end memory for each row's level, from 0. It makes both checks above, and waits. */
 corrie_status corrie_triangular_solve_once(const corrie_csr *csr, const corrie_triangular_form *form, const void *b,
                                            void *x, int32_t *levels, int64_t *level_count);
+
+/* The level sets alone, into back-end memory that may be NULL. Waits. */
+corrie_status corrie_triangular_levels(const corrie_csr *csr, corrie_triangle triangle, int32_t *levels,
+                                       int64_t *level_count);
+
+/* The rows by rising level, and within a level by rising number. It does not wait. */
+corrie_status corrie_order_by_level(corrie_context *context, int64_t rows, const int32_t *levels, int64_t level_count,
+                                    int32_t *order);
+
+/* As corrie_matrix_open_scratch(), with room for the matrix's pattern and its level sets. */
+corrie_status corrie_open_pattern_scratch(corrie_matrix *matrix, corrie_arena *scratch);
 
 /* The triangle that holds all the stored entries of a square matrix, zeros included: LOWER for a diagonal matrix, and
  * NONE if neither does, or if the matrix is not square or has no entries to read. One pass over the pattern. Waits. */
 corrie_status corrie_matrix_find_triangle(corrie_matrix *matrix, corrie_triangle *triangle);
+
+/* Checks a caller's choice of triangle, and replaces NONE by the one that holds the matrix. It may wait. */
+corrie_status corrie_settle_triangle(corrie_matrix *matrix, corrie_triangle *triangle);
 
 CORRIE_END_C
 
