@@ -28,6 +28,7 @@
 #include "corrie/files.h"
 #include "corrie/fit.h"
 #include "corrie/generate.h"
+#include "corrie/inverse.h"
 #include "corrie/matrix.h"
 #include "corrie/model.h"
 #include "corrie/options.h"

@@ -40,6 +40,7 @@ from ._files import (
     write_table,
 )
 from ._fit import FormulaResult, Problem, fit, fit_formula
+from ._inverse import ConditionWarning, InverseResult, invert
 from ._library import c as _c
 from ._matrix import Matrix, MatrixInfo, Ordering, dot, norm
 from ._model import ArgumentInfo, ConstantInfo, Model, TableInfo
@@ -54,6 +55,7 @@ __all__ = [
     "ArgumentInfo",
     "Bundle",
     "CallbackProblem",
+    "ConditionWarning",
     "ConstantInfo",
     "Context",
     "ContextInfo",
@@ -71,6 +73,7 @@ __all__ = [
     "FitResult",
     "FormulaResult",
     "InputError",
+    "InverseResult",
     "JacobianCheck",
     "Matrix",
     "MatrixInfo",
@@ -97,6 +100,7 @@ __all__ = [
     "fit_formula",
     "format_of_path",
     "generate",
+    "invert",
     "least_squares",
     "norm",
     "read",

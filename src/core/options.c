@@ -10,6 +10,9 @@ enum {
     LARGEST_STRUCT = 1 << 16 /* a size above this was never set */
 };
 
+const char *const corrie_precision_names[] = {"double", "single", NULL};
+const char *const corrie_triangle_names[] = {"none", "lower", "upper", NULL};
+
 const corrie_option *corrie_option_at(const corrie_option_table *table, int index) {
     return table && index >= 0 && index < table->count ? &table->options[index] : NULL;
 }

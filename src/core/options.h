@@ -14,6 +14,9 @@ struct corrie_option_table {
     int count;
 };
 
+/* Choices that several tables have. */
+extern const char *const corrie_precision_names[], *const corrie_triangle_names[];
+
 /* Begins the initialiser of a corrie_option. */
 #define CORRIE_OPTION_OF(type, member) .name = #member, .offset = offsetof(type, member)
 

@@ -3,14 +3,11 @@
 #include "core/options.h"
 #include "sparse/matrix_state.h"
 
-static const char *const precision_names[] = {"double", "single", NULL};
-const char *const corrie_triangle_names[] = {"none", "lower", "upper", NULL};
-
 static const corrie_matrix_options default_options = {.size = sizeof(corrie_matrix_options)};
 
 static const corrie_option option_list[] = {
-    {CORRIE_OPTION_OF(corrie_matrix_options, precision), .kind = CORRIE_OPTION_CHOICE, .choices = precision_names,
-     .help = "of the stored values and the arithmetic"},
+    {CORRIE_OPTION_OF(corrie_matrix_options, precision), .kind = CORRIE_OPTION_CHOICE,
+     .choices = corrie_precision_names, .help = "of the stored values and the arithmetic"},
     {CORRIE_OPTION_OF(corrie_matrix_options, mirror), .kind = CORRIE_OPTION_CHOICE, .choices = corrie_triangle_names,
      .help = "the triangle that gives a symmetric matrix"},
     {CORRIE_OPTION_OF(corrie_matrix_options, index_base), .kind = CORRIE_OPTION_INTEGER, .maximum = 1,

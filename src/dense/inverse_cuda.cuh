@@ -1,0 +1,63 @@
+/* What the GPU's steps of an inversion share. */
+#ifndef CORRIE_DENSE_INVERSE_CUDA_CUH
+#define CORRIE_DENSE_INVERSE_CUDA_CUH
+
+#include "dense/inverse.h"
+#include "dense/product.cuh"
+
+template <typename Real>
+using square_tile = product_shape<Real, 1>;
+
+template <typename Real>
+using tall_tile = product_shape<Real, 2>;
+
+/* Whether a product of so many entries has tall tiles enough for the whole GPU, and they fit it. */
+static inline bool suits_tall_tiles(const corrie_context *context, const corrie_inversion *inversion, int64_t entries) {
+    using tile = tall_tile<double>;
+    return inversion->order % tile::ROWS == 0 && context->gpu.shared_memory_limit > (int64_t)tile::SHARED_BYTES &&
+           entries >= (int64_t)2 * context->gpu.multiprocessors * tile::ROWS * tile::COLUMNS;
+}
+
+/* An inversion is a long chain of short kernels. Each starts with this, so that the next is launched while it runs. */
+static __device__ __forceinline__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+/* Queues such a kernel. With `together`, all its blocks run at once, and may wait for each other. */
+template <typename... Parameters, typename... Arguments>
+static void launch_in_chain(corrie_context *context, void (*kernel)(Parameters...), dim3 grid, int threads,
+                            size_t shared_bytes, bool together, Arguments... arguments) {
+    const char *doing = "launching an inversion";
+    if (shared_bytes > 32 * 1024)
+        corrie_cuda_note(context,
+                         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes),
+                         doing);
+    cudaLaunchAttribute attribute = {};
+    if (together) {
+        attribute.id = cudaLaunchAttributeCooperative;
+        attribute.val.cooperative = 1;
+    } else {
+        attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attribute.val.programmaticStreamSerializationAllowed = 1;
+    }
+    cudaLaunchConfig_t config = {};
+    config.gridDim = grid;
+    config.blockDim = (unsigned)threads;
+    config.dynamicSmemBytes = shared_bytes;
+    config.stream = corrie_stream(context);
+    config.attrs = &attribute;
+    config.numAttrs = together || (context->gpu.architecture >= 90);
+    corrie_cuda_note(context, cudaLaunchKernelEx(&config, kernel, arguments...), doing);
+}
+
+/* These two finish a plan whose order is set. */
+void corrie_plan_substitution(corrie_inversion *inversion);
+corrie_status corrie_plan_panels(corrie_context *context, corrie_inversion *inversion);
+
+void corrie_substitute_cuda(corrie_context *context, const corrie_inversion *inversion);
+void corrie_eliminate_panel_cuda(corrie_context *context, const corrie_inversion *inversion, int32_t first);
+
+#endif
