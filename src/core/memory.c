@@ -9,7 +9,8 @@
 
 enum {
     HOST_ALIGNMENT = 64,
-    HUGE_PAGE = 2 << 20
+    HUGE_PAGE = 2 << 20,
+    TRIFLING_BYTES = 16 << 20 /* any host has so many, and asking takes longer than a small factorisation */
 };
 
 typedef enum memory_kind {
@@ -206,6 +207,8 @@ int64_t corrie_memory_available(corrie_context *context) {
 bool corrie_memory_fits(corrie_context *context, int64_t bytes) {
     if (bytes > left_by_limit(context))
         return false;
+    if (!corrie_on_gpu(context) && bytes <= TRIFLING_BYTES)
+        return true;
     return bytes <= context->steps->pooled_bytes(context) || bytes <= corrie_memory_available(context);
 }
 

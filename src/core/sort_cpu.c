@@ -10,12 +10,17 @@ enum {
 
 typedef struct radix_pass {
     corrie_sort sort; /* from this pass's input to its output */
-    int shift, digits, runs;
+    int shift, digits, runs, team;
     int32_t *next; /* runs x digits: counts, then places */
 } radix_pass;
 
 static int run_count(const corrie_context *context, int64_t count) {
     return (int)corrie_min(context->threads, corrie_ceil_div(count, ITEMS_PER_RUN));
+}
+
+/* One or all: OpenMP ends the threads that a smaller team leaves out, and would have to start them again. */
+static int team_for(const corrie_context *context, int runs) {
+    return runs > 1 ? context->threads : 1;
 }
 
 static inline uint64_t integer_at(const void *integers, bool wide, int64_t k) {
@@ -50,7 +55,7 @@ static void move_pairs(radix_pass pass, int run) {
 }
 
 static void sort_by_digit(const radix_pass *pass) {
-#pragma omp parallel for num_threads(pass->runs)
+#pragma omp parallel for num_threads(pass->team)
     for (int run = 0; run < pass->runs; run++)
         count_digits(*pass, run);
     int32_t place = 0;
@@ -60,7 +65,7 @@ static void sort_by_digit(const radix_pass *pass) {
             place += *counter;
             *counter = place - *counter;
         }
-#pragma omp parallel for num_threads(pass->runs)
+#pragma omp parallel for num_threads(pass->team)
     for (int run = 0; run < pass->runs; run++)
         move_pairs(*pass, run);
 }
@@ -69,6 +74,7 @@ static corrie_status sort_pairs(corrie_arena *scratch, const corrie_sort *sort) 
     const int passes = (int)corrie_ceil_div(corrie_max(sort->key_bits, 1), MAX_DIGIT_BITS);
     const int digit_bits = (int)corrie_ceil_div(sort->key_bits, passes);
     radix_pass pass = {.sort = *sort, .digits = 1 << digit_bits, .runs = run_count(scratch->context, sort->count)};
+    pass.team = team_for(scratch->context, pass.runs);
     pass.next = corrie_host_alloc(scratch, (int64_t)pass.runs * pass.digits, sizeof *pass.next);
     const int64_t spare_count = passes > 1 ? sort->count : 0;
     void *spare_keys = corrie_backend_alloc(scratch, spare_count, corrie_type_size(sort->key_type));
@@ -91,7 +97,7 @@ static corrie_status exclusive_scan(corrie_arena *scratch, corrie_type type, voi
     const int runs = run_count(scratch->context, count);
     uint64_t *before = corrie_host_zeros(scratch, runs, sizeof *before);
     CORRIE_TRY(scratch->status);
-#pragma omp parallel for num_threads(runs)
+#pragma omp parallel for num_threads(team_for(scratch->context, runs))
     for (int run = 1; run < runs; run++) {
         uint64_t sum = 0;
         for (int64_t k = count * (run - 1) / runs, end = count * run / runs; k < end; k++)
@@ -100,7 +106,7 @@ static corrie_status exclusive_scan(corrie_arena *scratch, corrie_type type, voi
     }
     for (int run = 1; run < runs; run++)
         before[run] += before[run - 1];
-#pragma omp parallel for num_threads(runs)
+#pragma omp parallel for num_threads(team_for(scratch->context, runs))
     for (int run = 0; run < runs; run++) {
         uint64_t sum = before[run];
         for (int64_t k = count * run / runs, end = count * (run + 1) / runs; k < end; k++) {

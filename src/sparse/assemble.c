@@ -1,10 +1,10 @@
 /* CSR that is already in order is used where it lies. Anything else is sorted by (row, column), stably, so that repeats
- * are summed in the order given, on either back end. */
+ * are summed in the order given, on either back end. The CPU spares the sort where it can: see distribute.c. */
 #include "sparse/assemble.h"
 
 #include "core/array.h"
 #include "core/sort.h"
-#include "sparse/passes.h"
+#include "sparse/distribute.h"
 
 enum {
     BAD_OFFSET,
@@ -230,6 +230,10 @@ corrie_status corrie_assemble_pattern(corrie_context *context, const corrie_entr
                            "repeats, and either the whole matrix or, for half storage, its upper triangle alone",
                            (long long)job.data.key_count);
     if (sorting_bytes > 0 && !corrie_memory_fits(job.place, sorting_bytes))
+        return CORRIE_OK;
+    if (!corrie_on_gpu(job.place))
+        CORRIE_TRY(corrie_distribute_entries(&job.data, scratch, assembly, csr));
+    if (csr->offsets)
         return CORRIE_OK;
     CORRIE_TRY(sort_keys(&job));
     CORRIE_TRY(merge_repeats(&job, assembly));
