@@ -1,8 +1,10 @@
 /* corrie info */
+#include "levels.h"
 #include "matrix.h"
 #include "task.h"
 
 static void declare_flags(job *j) {
+    levels_declare_flags(j);
     flags_add_field(&j->flags, corrie_ordering_option_table(), &j->ordering_options, "ordering");
     job_declare_device(j);
     flags_add_table(&j->flags, corrie_file_option_table(), &j->file_options, NULL);
@@ -13,6 +15,11 @@ static corrie_status refuse_ordering(job *j) {
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "--ordering needs a symmetric matrix, and %s is not one",
                         flags_text(&j->flags, NULL, 0));
     return CORRIE_OK;
+}
+
+static corrie_status refuse_matrix_flags(job *j) {
+    TRY(levels_refuse_flags(j));
+    return refuse_ordering(j);
 }
 
 static void describe_regression(report *r, const corrie_regression *regression) {
@@ -29,7 +36,7 @@ static void describe_regression(report *r, const corrie_regression *regression) 
 }
 
 static corrie_status describe_problem(job *j, task *t) {
-    TRY(refuse_ordering(j));
+    TRY(refuse_matrix_flags(j));
     TRY(task_read(j, t));
     if (t->regression)
         describe_regression(&j->report, t->regression);
@@ -44,7 +51,7 @@ static corrie_status describe_problem(job *j, task *t) {
 /* The columns that each table takes, and the numbers that each constant does. */
 static corrie_status describe_model(job *j, task *t) {
     report *r = &j->report;
-    TRY(refuse_ordering(j));
+    TRY(refuse_matrix_flags(j));
     TRY(task_read_model(j, t));
     report_string(r, "format", "model");
     for (corrie_table_kind kind = CORRIE_VARIABLE_TABLE; kind <= CORRIE_RESIDUAL_TABLE; kind++) {
@@ -90,6 +97,8 @@ static corrie_status describe_matrix(job *j, const corrie_triplets *entries, cor
     bool is_symmetric;
     TRY(job_choose_device(j, 0));
     TRY(find_symmetry(j, entries, &is_symmetric));
+    if (!is_symmetric)
+        TRY(refuse_ordering(j));
     TRY(matrix_create(j, entries, CORRIE_TRIANGLE_NONE, matrix));
     matrix_report_sizes(j, *matrix);
     report_boolean(&j->report, "symmetric", is_symmetric);
@@ -97,12 +106,8 @@ static corrie_status describe_matrix(job *j, const corrie_triplets *entries, cor
     double norm;
     TRY(check_device(j, corrie_matrix_frobenius_norm(*matrix, &norm)));
     report_real(&j->report, "frobenius_norm", norm);
-    if (entries->rows == entries->cols) {
-        int64_t levels;
-        TRY(check_device(j, corrie_matrix_levels(*matrix, &levels)));
-        report_integer(&j->report, "levels", levels);
-    }
-    return is_symmetric ? predict_factor(j, *matrix) : refuse_ordering(j);
+    TRY(entries->rows == entries->cols ? levels_describe(j, *matrix, entries->rows) : levels_refuse_flags(j));
+    return is_symmetric ? predict_factor(j, *matrix) : CORRIE_OK;
 }
 
 static corrie_status describe_matrix_file(job *j, const corrie_file *file) {
@@ -135,12 +140,13 @@ static corrie_status describe_text(job *j, const corrie_file *file) {
     if (has_header)
         describe_named_table(j, table);
     corrie_table_destroy(table);
-    return has_header ? refuse_ordering(j) : describe_matrix_file(j, file);
+    return has_header ? refuse_matrix_flags(j) : describe_matrix_file(j, file);
 }
 
 static corrie_status describe(job *j, task *t) {
     const char *path = flags_text(&j->flags, NULL, 0);
     TRY(job_start(j));
+    TRY(job_check_output(j, table_formats));
     TRY(job_open_file(j, path, &t->file));
     TRY(job_check_text_flags(j));
     const corrie_file_format format = corrie_file_get_format(t->file);

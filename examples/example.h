@@ -1,4 +1,4 @@
-/* Helpers that the examples of fitting share. */
+/* Helpers that the examples share. */
 #ifndef CORRIE_EXAMPLE_H
 #define CORRIE_EXAMPLE_H
 

@@ -47,6 +47,7 @@ from ._model import ArgumentInfo, ConstantInfo, Model, TableInfo
 from ._optimize import least_squares, root
 from ._problem import Covariance, FitIteration, FitResult
 from ._solver import Factor, Solver, SolveResult, SolverIteration, SolverReport, solve
+from ._triangular import LevelSets, TriangularResult, level_sets, solve_triangular
 
 __version__: str = _c.corrie_version().decode()
 
@@ -75,6 +76,7 @@ __all__ = [
     "InputError",
     "InverseResult",
     "JacobianCheck",
+    "LevelSets",
     "Matrix",
     "MatrixInfo",
     "Model",
@@ -90,6 +92,7 @@ __all__ = [
     "SolverReport",
     "Table",
     "TableInfo",
+    "TriangularResult",
     "UnsupportedError",
     "Vertices",
     "check_writable",
@@ -102,10 +105,12 @@ __all__ = [
     "generate",
     "invert",
     "least_squares",
+    "level_sets",
     "norm",
     "read",
     "root",
     "solve",
+    "solve_triangular",
     "write_bundle",
     "write_bytes",
     "write_matrix",
