@@ -113,7 +113,7 @@ static corrie_status copy_staged(corrie_context *context, corrie_array to, corri
 
 static int32_t widest_part(const corrie_inversion *inversion) {
     int32_t width = inversion->panel;
-    while (width * PARTS <= corrie_min(WIDEST_PART, inversion->order / 8))
+    while ((int64_t)width * PARTS <= corrie_min(WIDEST_PART, inversion->order / 8))
         width *= PARTS;
     return width;
 }

@@ -111,6 +111,8 @@ static void widen(double *a, int n) {
 /* LAPACK solves A X = I, which leaves a smaller right residual than its own inverses do. */
 static double lapacks_residual(int n, const double *a, corrie_inverse_options options) {
     const bool single = options.precision == CORRIE_SINGLE;
+    const float single_one = 1;
+    const double one = 1;
     double *factor = copy_of(a, n), *x = identity(n);
     int *pivots = malloc(sizeof(int) * (size_t)n), info = 0;
     if (single) {
@@ -121,7 +123,7 @@ static double lapacks_residual(int n, const double *a, corrie_inverse_options op
         lapack.gesv[single](&n, &n, factor, &n, pivots, x, &n, &info);
     else
         lapack.trsm[single]("L", options.triangle == CORRIE_TRIANGLE_LOWER ? "L" : "U", "N", "N", &n, &n,
-                            single ? (void *)&(float){1} : (void *)&(double){1}, factor, &n, x, &n);
+                            single ? (const void *)&single_one : &one, factor, &n, x, &n);
     assert_int_equal(info, 0);
     if (single)
         widen(x, n);
@@ -343,7 +345,7 @@ static void every_layout_gives_the_same_bits(void **state) {
 
 static void types_are_converted(void **state) {
     const int32_t a[] = {0, 2, 4, 6};
-    float x[4];
+    float x[4] = {NAN, NAN, NAN, NAN};
     const corrie_array matrix = corrie_host_array(a, CORRIE_INT32, 2, 2);
     const corrie_array inverse = corrie_host_array(x, CORRIE_FLOAT32, 2, 2);
     assert_ok(*state, corrie_invert(*state, &matrix, &inverse, NULL, NULL));
