@@ -2,7 +2,8 @@
  * is of x itself, whatever the guess and the scaling.
  *
  * Let B be A with the damping's rows below it and its columns scaled, y the scaled x, and r the residual of all rows.
- * The iteration has converged when |r| <= tolerance (|b| + |B| |y|) or |B'r| <= tolerance |B| |r|. */
+ * The iteration has converged when |r| <= tolerance |b| or |B'r| <= tolerance |B| |r|, where |r| is given the
+ * benefit of a few roundings of |B| |y|. */
 #ifndef CORRIE_KRYLOV_BIDIAGONAL_H
 #define CORRIE_KRYLOV_BIDIAGONAL_H
 

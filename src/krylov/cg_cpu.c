@@ -31,7 +31,7 @@ static void restart_part(const void *data, int64_t begin, int64_t end, double *s
         corrie_set_real(work.p, i, corrie_cg_z_at(&work, i, work.vectors.single), work.vectors.single);
 }
 
-static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations) {
+static void aim(const corrie_cg_work *work, const corrie_krylov_goal *goal, int64_t iterations) {
     corrie_cg_note_aim(work->scalars, goal, iterations);
     run(&(step_job){.work = *work}, restart_part, 0);
 }

@@ -28,14 +28,14 @@ static void residual(const corrie_cg_work *work, const corrie_cg_start *start) {
 }
 
 static __global__ void __launch_bounds__(CORRIE_VECTOR_BLOCK)
-    aim_kernel(corrie_cg_work work, corrie_cg_goal goal, int64_t iterations) {
+    aim_kernel(corrie_cg_work work, corrie_krylov_goal goal, int64_t iterations) {
     if (corrie_thread_index() == 0)
         corrie_cg_note_aim(work.scalars, &goal, iterations);
     for (int64_t i = corrie_thread_index(); i < work.vectors.count; i += corrie_grid_threads())
         corrie_set_real(work.p, i, corrie_cg_z_at(&work, i, work.vectors.single), work.vectors.single);
 }
 
-static void aim(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations) {
+static void aim(const corrie_cg_work *work, const corrie_krylov_goal *goal, int64_t iterations) {
     launch(work, aim_kernel, *goal, iterations);
 }
 

@@ -262,7 +262,7 @@ static __global__ void __launch_bounds__(THREADS, 1)
         own.x[i] = corrie_real_at(scalars.goal.x, own.first + i, single);
         own.r[i] = corrie_real_at(work.r, own.first + i, single);
         own.p[i] = trimmed(corrie_real_at(work.p, own.first + i, single));
-        own.d[i] = corrie_cg_diagonal_at(&work, own.first + i, single);
+        own.d[i] = corrie_diagonal_at(work.inverse_diagonal, own.first + i, single);
         post(pairs + own.first + i, own.p[i], 0, 1);
     }
     __syncthreads();

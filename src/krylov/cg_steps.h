@@ -10,19 +10,9 @@
 #ifndef CORRIE_KRYLOV_CG_STEPS_H
 #define CORRIE_KRYLOV_CG_STEPS_H
 
-#include "dense/reduce.h"
+#include "krylov/record.h"
 
 CORRIE_BEGIN_C
-
-typedef enum corrie_cg_stop {
-    CORRIE_CG_RUNNING = 0,
-    CORRIE_CG_SMALL_RESIDUAL,
-    CORRIE_CG_FLAT_MODEL,
-    CORRIE_CG_LIMIT,
-    CORRIE_CG_INDEFINITE_MATRIX,
-    CORRIE_CG_INDEFINITE_PRECONDITIONER,
-    CORRIE_CG_NOT_FINITE
-} corrie_cg_stop;
 
 /* The places of the sums over a new residual. */
 enum {
@@ -32,16 +22,9 @@ enum {
     CORRIE_CG_CHANGE = CORRIE_CG_MODEL /* in an iteration: the square of |alpha q| */
 };
 
-/* What a run of iterations is to reach. It lives with the scalars, so that a recorded run serves every solve. */
-typedef struct corrie_cg_goal {
-    void *x;
-    double tolerance, model_tolerance;
-    int64_t max_iterations;
-} corrie_cg_goal;
-
 /* In back-end memory. */
 typedef struct corrie_cg_scalars {
-    corrie_cg_goal goal;
+    corrie_krylov_goal goal;
     double rhs_squares[CORRIE_SQUARE_SUMS];
     double scale, scaled_rhs_norm;
     double curvature, sums[CORRIE_MOST_SUMS];
@@ -71,23 +54,15 @@ typedef struct corrie_cg_steps {
     void (*residual)(const corrie_cg_work *work, const corrie_cg_start *start);
 
     /* After a new residual: sets p = z and the goal, and tests it. */
-    void (*aim)(const corrie_cg_work *work, const corrie_cg_goal *goal, int64_t iterations);
+    void (*aim)(const corrie_cg_work *work, const corrie_krylov_goal *goal, int64_t iterations);
     void (*advance)(const corrie_cg_work *work);
     void (*turn)(const corrie_cg_work *work);
 } corrie_cg_steps;
 
 extern const corrie_cg_steps corrie_cg_cpu, corrie_cg_cuda;
 
-/* 0 for b = 0. */
 CORRIE_SHARED double corrie_cg_scale(const corrie_cg_scalars *scalars) {
-    const double norm = corrie_norm_of(scalars->rhs_squares);
-    int exponent = 0;
-    (void)frexp(norm, &exponent);
-    return norm == 0 ? 0 : ldexp(1.0, (int)corrie_max(-1000, corrie_min(-exponent, 1000)));
-}
-
-CORRIE_SHARED double corrie_cg_diagonal_at(const corrie_cg_work *work, int64_t i, bool single) {
-    return work->inverse_diagonal ? corrie_real_at(work->inverse_diagonal, i, single) : 1;
+    return corrie_krylov_scale(corrie_norm_of(scalars->rhs_squares));
 }
 
 CORRIE_SHARED void corrie_cg_residual_item(const corrie_cg_work *work, const corrie_cg_start *start, double scale,
@@ -101,16 +76,16 @@ CORRIE_SHARED void corrie_cg_residual_item(const corrie_cg_work *work, const cor
         corrie_set_real(start->x, i, 0, single);
     corrie_set_real(work->r, i, r, single);
     sums[CORRIE_CG_RR] += r * r;
-    sums[CORRIE_CG_RZ] += r * (r * corrie_cg_diagonal_at(work, i, single));
+    sums[CORRIE_CG_RZ] += r * (r * corrie_diagonal_at(work->inverse_diagonal, i, single));
 }
 
 CORRIE_SHARED double corrie_cg_z_at(const corrie_cg_work *work, int64_t i, bool single) {
-    return corrie_real_at(work->z, i, single) * corrie_cg_diagonal_at(work, i, single);
+    return corrie_real_at(work->z, i, single) * corrie_diagonal_at(work->inverse_diagonal, i, single);
 }
 
 CORRIE_SHARED void corrie_cg_advance_item(const corrie_cg_work *work, double alpha, int64_t i, bool single,
                                           double *sums) {
-    const double d = corrie_cg_diagonal_at(work, i, single);
+    const double d = corrie_diagonal_at(work->inverse_diagonal, i, single);
     const double change = alpha * corrie_real_at(work->q, i, single), r = corrie_real_at(work->r, i, single) - change;
     corrie_set_real(work->r, i, r, single);
     sums[CORRIE_CG_CHANGE] += change * change;
@@ -149,18 +124,18 @@ CORRIE_SHARED void corrie_cg_turn_item(const corrie_cg_work *work, const corrie_
     corrie_set_real(work->p, i, z + turning->beta * p, single);
 }
 
-CORRIE_SHARED corrie_cg_stop corrie_cg_test(const corrie_cg_scalars *scalars) {
+CORRIE_SHARED corrie_krylov_stop corrie_cg_test(const corrie_cg_scalars *scalars) {
     const double wanted = scalars->goal.tolerance * scalars->scaled_rhs_norm;
     if (scalars->rr <= wanted * wanted)
-        return CORRIE_CG_SMALL_RESIDUAL;
+        return CORRIE_KRYLOV_SMALL_RESIDUAL;
     if (!isfinite(scalars->rr) || !isfinite(scalars->rz))
-        return CORRIE_CG_NOT_FINITE;
+        return CORRIE_KRYLOV_NOT_FINITE;
     if (scalars->rz <= 0)
-        return CORRIE_CG_INDEFINITE_PRECONDITIONER;
-    return scalars->iterations >= scalars->goal.max_iterations ? CORRIE_CG_LIMIT : CORRIE_CG_RUNNING;
+        return CORRIE_KRYLOV_INDEFINITE_PRECONDITIONER;
+    return scalars->iterations >= scalars->goal.max_iterations ? CORRIE_KRYLOV_LIMIT : CORRIE_KRYLOV_RUNNING;
 }
 
-CORRIE_SHARED void corrie_cg_note_aim(corrie_cg_scalars *scalars, const corrie_cg_goal *goal, int64_t iterations) {
+CORRIE_SHARED void corrie_cg_note_aim(corrie_cg_scalars *scalars, const corrie_krylov_goal *goal, int64_t iterations) {
     scalars->goal = *goal;
     scalars->iterations = iterations;
     scalars->scale = corrie_cg_scale(scalars);
@@ -182,7 +157,7 @@ CORRIE_SHARED void corrie_cg_note_advance(corrie_cg_scalars *scalars) {
         scalars->old_rr = scalars->rr;
         scalars->old_rz = scalars->rz;
     } else if (!scalars->stop) {
-        scalars->stop = isfinite(scalars->curvature) ? CORRIE_CG_INDEFINITE_MATRIX : CORRIE_CG_NOT_FINITE;
+        scalars->stop = isfinite(scalars->curvature) ? CORRIE_KRYLOV_INDEFINITE_MATRIX : CORRIE_KRYLOV_NOT_FINITE;
     }
 }
 
@@ -192,10 +167,10 @@ CORRIE_SHARED void corrie_cg_note_turn(corrie_cg_scalars *scalars) {
     scalars->rr = scalars->sums[CORRIE_CG_RR];
     scalars->rz = scalars->sums[CORRIE_CG_RZ];
     scalars->iterations++;
-    corrie_cg_stop stop = corrie_cg_retreat(scalars) != 0 ? CORRIE_CG_SMALL_RESIDUAL : corrie_cg_test(scalars);
-    if ((stop == CORRIE_CG_RUNNING || stop == CORRIE_CG_LIMIT) && scalars->goal.model_tolerance > 0 &&
-        (double)scalars->iterations * fall < -scalars->model * scalars->goal.model_tolerance)
-        stop = CORRIE_CG_FLAT_MODEL;
+    corrie_krylov_stop stop = corrie_cg_retreat(scalars) != 0 ? CORRIE_KRYLOV_SMALL_RESIDUAL : corrie_cg_test(scalars);
+    if ((stop == CORRIE_KRYLOV_RUNNING || stop == CORRIE_KRYLOV_LIMIT) &&
+        corrie_krylov_is_flat(&scalars->goal, scalars->iterations, fall, scalars->model))
+        stop = CORRIE_KRYLOV_FLAT_MODEL;
     scalars->stop = (int32_t)stop;
 }
 

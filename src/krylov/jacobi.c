@@ -7,10 +7,11 @@ enum {
     PLAIN_BLOCK = 4
 };
 
-corrie_status corrie_jacobi_init(corrie_arena *arena, const corrie_matrix_facts *facts, int block_size,
+corrie_status corrie_jacobi_init(corrie_arena *arena, const corrie_matrix_facts *facts, int block_size, bool definite,
                                  corrie_jacobi *jacobi) {
     CORRIE_TRY(corrie_vectors_init(facts->context, facts->rows, facts->precision, &jacobi->vectors));
     jacobi->block_size = block_size;
+    jacobi->definite = definite;
     jacobi->inverse = corrie_backend_alloc(arena, facts->rows * block_size, corrie_real_size(facts->precision));
     jacobi->failed_row = corrie_backend_alloc(arena, 1, sizeof *jacobi->failed_row);
     return arena->status;

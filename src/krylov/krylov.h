@@ -36,6 +36,7 @@ typedef struct corrie_krylov_result {
 
     /* LSQR and LSMR. The estimates are of the matrix with its damping and scaling. */
     double normal_residual_norm; /* |A'(b - Ax) - (damping W)^2 x| */
+    double solution_norm;
     double norm_estimate, condition_estimate;
 } corrie_krylov_result;
 

@@ -340,3 +340,25 @@ corrie_status corrie_csr_count_diagonal(const corrie_csr *csr, corrie_arena *scr
     CORRIE_TRY(corrie_exclusive_scan(job.place, CORRIE_INT32, job.data.ranks, csr->rows + 1));
     return read_index(&job, job.data.ranks, csr->rows, count);
 }
+
+corrie_status corrie_csr_row_norms(const corrie_csr *csr, double damping, corrie_arena *scratch, void *norms,
+                                   double *spread) {
+    assembler job;
+    CORRIE_TRY(begin(&job, csr->place, scratch, 0));
+    const int64_t whole_chunks = csr->count / CORRIE_PASS_CHUNK,
+                  bounds = 2 * corrie_ceil_div(csr->rows, CORRIE_PASS_CHUNK);
+    job.data = (corrie_pass_data){.csr = *csr, .damping = damping, .norms = norms};
+    job.data.of_chunks = corrie_backend_alloc(scratch, corrie_max(whole_chunks, bounds), sizeof(double));
+    double *seen = corrie_host_alloc(scratch, bounds, sizeof *seen), least = INFINITY, greatest = 0;
+    CORRIE_TRY(scratch->status);
+    run(&job, CORRIE_PASS_CHUNK_NORMS, whole_chunks, FLAGGED);
+    run(&job, CORRIE_PASS_ROW_NORMS, csr->rows, FLAGGED);
+    run(&job, CORRIE_PASS_BOUND_NORMS, bounds / 2, FLAGGED);
+    CORRIE_TRY(corrie_download(job.place, seen, job.data.of_chunks, (size_t)bounds * sizeof *seen));
+    for (int64_t k = 0; k < bounds; k += 2) {
+        least = fmin(least, seen[k]);
+        greatest = fmax(greatest, seen[k + 1]);
+    }
+    *spread = greatest > 0 ? greatest / least : 1;
+    return CORRIE_OK;
+}

@@ -43,4 +43,8 @@ corrie_status corrie_csr_check_symmetric(const corrie_csr *csr, int64_t index_ba
 /* The rows that have a diagonal entry. */
 corrie_status corrie_csr_count_diagonal(const corrie_csr *csr, corrie_arena *scratch, int64_t *count);
 
+/* See corrie_matrix_column_norms(); `norms` is beside the CSR. */
+corrie_status corrie_csr_row_norms(const corrie_csr *csr, double damping, corrie_arena *scratch, void *norms,
+                                   double *spread);
+
 #endif

@@ -77,7 +77,7 @@ void corrie_column_bands_refresh(const corrie_column_bands *bands, const corrie_
     }
 }
 
-/* Returns the band's part of x'Ax, if that is wanted. */
+/* Returns the band's part of the dot, if that is wanted. */
 CORRIE_ALWAYS_INLINE double multiply_band(corrie_column_bands bands, band at, corrie_product product, bool single) {
     const int64_t real_size = single ? sizeof(float) : sizeof(double);
     double *sums = memset(bands.sums + at.first_row, 0, (size_t)(at.end_row - at.first_row) * sizeof *sums);

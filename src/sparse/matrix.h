@@ -52,8 +52,9 @@ corrie_operator corrie_matrix_operator(corrie_matrix *matrix);
  * after a change of values, to bring the copy up to date. Waits if it has work to do. */
 corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_operator *transposed);
 
-/* norms[j] = hypot(|column j|, damping), in back-end memory and the matrix's precision. It reads that copy. Waits. */
-corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms);
+/* norms[j] = hypot(|column j|, damping), in back-end memory and the matrix's precision. *spread is the greatest over
+ * the least that is not 0. It reads that copy. Waits. */
+corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms, double *spread);
 
 /* y = alpha A x + beta y, on plain vectors of the matrix's precision in back-end memory. */
 corrie_status corrie_matrix_product(corrie_matrix *matrix, double alpha, const void *x, double beta, void *y);

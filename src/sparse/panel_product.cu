@@ -20,6 +20,7 @@ struct product_job {
     const Scalar *x;
     Scalar *y;
     Scalar alpha, beta;
+    const double *factors;
     double *dot;
     corrie_sum_space *space;
     const int32_t *stop;
@@ -228,18 +229,24 @@ static __device__ void prefetch_for_later(const product_job<Scalar> &job, int in
 }
 
 template <bool HALF, int BATCH, typename Scalar>
-static __device__ double multiply_slice(const product_job<Scalar> &job, int index) {
+static __device__ corrie_slice_row sum_slice(const product_job<Scalar> &job, int index, row_sum<Scalar> &row) {
     const corrie_slice slice = job.view.slices[index];
     const corrie_slice_row shape = job.view.slice_rows[index * CORRIE_SLICE_ROWS + corrie_lane()];
     if (!HALF && slice.stencil && slice.width <= BATCH)
         prefetch_for_later(job, index, slice);
-    const int row_in_panel = index * CORRIE_SLICE_ROWS + corrie_lane();
-    row_sum<Scalar> row = begin_row<HALF>(job, row_in_panel);
     const int start = corrie_list_start(shape), length = corrie_length_in_slice(shape);
     if (HALF || slice.stencil)
         add_stencil<HALF, BATCH>(job, row, slice, start, length);
     else
         add_plain<BATCH>(job, row, slice, start, length);
+    return shape;
+}
+
+template <bool HALF, int BATCH, typename Scalar>
+static __device__ double multiply_slice(const product_job<Scalar> &job, int index) {
+    const int row_in_panel = index * CORRIE_SLICE_ROWS + corrie_lane();
+    row_sum<Scalar> row = begin_row<HALF>(job, row_in_panel);
+    const corrie_slice_row shape = sum_slice<HALF, BATCH>(job, index, row);
     if (row_in_panel < job.view.rows && shape.length != CORRIE_LONG_ROW)
         finish_row<HALF>(job, row.row, row.sum);
     return dot_part<HALF>(job, row);
@@ -280,6 +287,12 @@ static __device__ double multiply_segment(const product_job<Scalar> &job, int in
     return dot_part<HALF>(job, row);
 }
 
+template <typename Scalar>
+static __device__ void keep_dot(const product_job<Scalar> &job, double (&dot)[1]) {
+    if (job.dot && corrie_grid_sums(dot, job.space))
+        *job.dot = (job.view.first_row == 0 ? 0 : *job.dot) + dot[0];
+}
+
 template <typename Scalar, bool HALF>
 static __global__ void __launch_bounds__(CORRIE_BLOCK, RESIDENT_BLOCKS) product_kernel(product_job<Scalar> job) {
     constexpr int BATCH = HALF ? HALF_BATCH : FULL_BATCH;
@@ -292,8 +305,29 @@ static __global__ void __launch_bounds__(CORRIE_BLOCK, RESIDENT_BLOCKS) product_
         dot[0] += multiply_segment<HALF, BATCH>(job, index);
     for (index -= job.view.segment_count; index < job.view.slice_count; index += warps)
         dot[0] += multiply_slice<HALF, BATCH>(job, index);
-    if (job.dot && corrie_grid_sums(dot, job.space))
-        *job.dot = (job.view.first_row == 0 ? 0 : *job.dot) + dot[0];
+    keep_dot(job, dot);
+}
+
+/* The product with `factors`, for a panel without segments. The old y is asked for first, so that nothing waits on it.
+ */
+template <typename Scalar>
+static __global__ void __launch_bounds__(CORRIE_BLOCK, RESIDENT_BLOCKS) update_kernel(product_job<Scalar> job) {
+    if (job.stop && *job.stop)
+        return;
+    double square[1] = {0};
+    for (int index = (int)(corrie_thread_index() / CORRIE_WARP); index < job.view.slice_count;
+         index += (int)gridDim.x * WARPS) {
+        const int row_in_panel = index * CORRIE_SLICE_ROWS + corrie_lane();
+        row_sum<Scalar> row = begin_row<false>(job, row_in_panel);
+        const Scalar old = __ldcs(job.y + row.row);
+        sum_slice<false, FULL_BATCH>(job, index, row);
+        const double y = __ldg(job.factors) * row.sum + __ldg(job.factors + 1) * old;
+        if (row_in_panel < job.view.rows) {
+            job.y[row.row] = (Scalar)y;
+            square[0] += y * y;
+        }
+    }
+    keep_dot(job, square);
 }
 
 template <typename Scalar>
@@ -309,13 +343,15 @@ static void multiply(const corrie_storage *storage, const corrie_panel_view *vie
                                      (Scalar *)product->y,
                                      (Scalar)product->alpha,
                                      (Scalar)product->beta,
+                                     product->factors,
                                      product->dot,
                                      storage->vectors.space,
                                      product->stop,
                                      (int)ahead,
                                      (int)(ahead * view->count / view->slice_count),
                                      (int)(ahead * view->word_count / view->slice_count)};
-    corrie_launch(context, storage->half ? product_kernel<Scalar, true> : product_kernel<Scalar, false>,
+    const auto plain_kernel = storage->half ? product_kernel<Scalar, true> : product_kernel<Scalar, false>;
+    corrie_launch(context, product->factors ? update_kernel<Scalar> : plain_kernel,
                   (unsigned)corrie_min(wanted, resident), CORRIE_BLOCK, 0, job);
 }
 

@@ -23,10 +23,17 @@ typedef enum corrie_pass {
     CORRIE_PASS_COMPRESS,
     CORRIE_PASS_FIND_OFFSETS,
     CORRIE_PASS_FIND_DIAGONAL,
+    CORRIE_PASS_CHUNK_NORMS,
+    CORRIE_PASS_ROW_NORMS,
+    CORRIE_PASS_BOUND_NORMS,
     CORRIE_PASS_CHECK_VALUES,  /* flags a value that is not finite */
     CORRIE_PASS_GATHER_VALUES, /* flags a sum that is not finite */
     CORRIE_PASS_CHECK_SYMMETRY /* flags an entry that differs from its mirror image */
 } corrie_pass;
+
+enum {
+    CORRIE_PASS_CHUNK = 256
+};
 
 /* A pass reads and writes the few of these that it names. */
 typedef struct corrie_pass_data {
@@ -50,6 +57,10 @@ typedef struct corrie_pass_data {
     /* Entry e sums the given entries sources[runs[e]] up to sources[runs[e + 1]]. NULL stands for 0, 1, 2, ... */
     int32_t *sources, *runs;
     corrie_csr csr;
+
+    void *norms; /* of the rows, with the damping */
+    double damping;
+    double *of_chunks; /* first the norm of each chunk of entries, then the least and greatest of each of norms */
 } corrie_pass_data;
 
 /* What a flag holds until it is raised: all bytes 0x7f. */
@@ -138,6 +149,36 @@ CORRIE_SHARED bool corrie_pass_is_unsymmetric(const corrie_csr *csr, int64_t ent
     return fabs(value - image) > (csr->single ? 64 * FLT_EPSILON : 4096 * DBL_EPSILON) * fmax(fabs(value), diagonal);
 }
 
+/* With `by_chunks` it takes whole chunks at once, so that an enormous row does not hold up its thread. */
+CORRIE_SHARED double corrie_pass_norm(const corrie_pass_data *data, int64_t entry, int64_t end, bool by_chunks) {
+    double sums[CORRIE_SQUARE_SUMS] = {0};
+    while (entry < end) {
+        const bool chunk = by_chunks && entry % CORRIE_PASS_CHUNK == 0 && entry + CORRIE_PASS_CHUNK <= end;
+        corrie_add_square(chunk ? data->of_chunks[entry / CORRIE_PASS_CHUNK]
+                                : corrie_real_at(data->csr.values, entry, data->csr.single),
+                          sums);
+        entry += chunk ? CORRIE_PASS_CHUNK : 1;
+    }
+    return corrie_norm_of(sums);
+}
+
+CORRIE_SHARED void corrie_pass_row_norm(const corrie_pass_data *data, int64_t row) {
+    const double norm = corrie_pass_norm(data, data->csr.offsets[row], data->csr.offsets[row + 1], true);
+    corrie_set_real(data->norms, row, fmin(hypot(norm, data->damping), data->csr.single ? FLT_MAX : DBL_MAX),
+                    data->csr.single);
+}
+
+CORRIE_SHARED void corrie_pass_bound_norms(const corrie_pass_data *data, int64_t chunk) {
+    double least = INFINITY, greatest = 0;
+    for (int64_t i = chunk * CORRIE_PASS_CHUNK; i < corrie_min((chunk + 1) * CORRIE_PASS_CHUNK, data->csr.rows); i++) {
+        const double norm = corrie_real_at(data->norms, i, data->csr.single);
+        least = norm > 0 && norm < least ? norm : least;
+        greatest = norm > greatest ? norm : greatest;
+    }
+    data->of_chunks[2 * chunk] = least;
+    data->of_chunks[2 * chunk + 1] = greatest;
+}
+
 /* Returns whether the item raises the flag. */
 CORRIE_SHARED bool corrie_pass_item(corrie_pass pass, const corrie_pass_data *data, int64_t i) {
     switch (pass) {
@@ -170,6 +211,15 @@ CORRIE_SHARED bool corrie_pass_item(corrie_pass pass, const corrie_pass_data *da
         return false;
     case CORRIE_PASS_FIND_DIAGONAL:
         data->ranks[i] = corrie_csr_find(&data->csr, i, i) >= 0;
+        return false;
+    case CORRIE_PASS_CHUNK_NORMS:
+        data->of_chunks[i] = corrie_pass_norm(data, i * CORRIE_PASS_CHUNK, (i + 1) * CORRIE_PASS_CHUNK, false);
+        return false;
+    case CORRIE_PASS_ROW_NORMS:
+        corrie_pass_row_norm(data, i);
+        return false;
+    case CORRIE_PASS_BOUND_NORMS:
+        corrie_pass_bound_norms(data, i);
         return false;
     case CORRIE_PASS_CHECK_VALUES:
         return !isfinite(corrie_real_at(data->given_values, i, data->given_single));

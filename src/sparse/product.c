@@ -21,6 +21,14 @@ static corrie_status apply(void *state, const void *x, void *y, const int32_t *s
     return matrix->storage ? apply_dot(state, x, y, NULL, stop) : call_back(matrix, false, x, y);
 }
 
+static corrie_status apply_update(void *state, const void *x, void *y, const double *factors, double *square,
+                                  const int32_t *stop) {
+    const corrie_matrix *matrix = state;
+    matrix->steps->multiply(matrix->storage,
+                            &(corrie_product){.x = x, .y = y, .factors = factors, .dot = square, .stop = stop});
+    return CORRIE_OK;
+}
+
 corrie_operator corrie_matrix_operator(corrie_matrix *matrix) {
     const corrie_matrix_facts *facts = &matrix->facts;
     return (corrie_operator){.rows = facts->rows,
@@ -29,7 +37,32 @@ corrie_operator corrie_matrix_operator(corrie_matrix *matrix) {
                              .capturable = facts->has_entries && !facts->streamed,
                              .state = matrix,
                              .apply = apply,
-                             .apply_dot = facts->has_entries && facts->rows == facts->cols ? apply_dot : NULL};
+                             .apply_dot = facts->has_entries && facts->rows == facts->cols ? apply_dot : NULL,
+                             .apply_update = facts->has_entries && matrix->storage->updates ? apply_update : NULL};
+}
+
+static corrie_status check_transposable(const corrie_matrix *matrix) {
+    if (matrix->facts.has_entries || matrix->apply_transposed)
+        return CORRIE_OK;
+    return CORRIE_FAIL(matrix->facts.context, CORRIE_UNSUPPORTED, "the matrix was given no `apply_transposed`");
+}
+
+static corrie_status call_back_transposed(void *state, const void *x, void *y, const int32_t *stop) {
+    (void)stop;
+    return call_back(state, true, x, y);
+}
+
+corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_operator *transposed) {
+    CORRIE_TRY(check_transposable(matrix));
+    if (matrix->storage)
+        CORRIE_TRY(corrie_matrix_transposed(matrix, &matrix));
+    *transposed = corrie_matrix_operator(matrix);
+    if (!matrix->storage) {
+        transposed->rows = matrix->facts.cols;
+        transposed->cols = matrix->facts.rows;
+        transposed->apply = call_back_transposed;
+    }
+    return CORRIE_OK;
 }
 
 static corrie_status callback_product(const corrie_matrix *matrix, bool transposed, const corrie_product *product) {
@@ -46,17 +79,11 @@ static corrie_status callback_product(const corrie_matrix *matrix, bool transpos
     return status;
 }
 
-/* A transposed copy has no atomic adds, so its product is as fast as the plain one, and has the same bits every time.
- */
 static corrie_status run_product(corrie_matrix *matrix, bool transposed, const corrie_product *product) {
     if (!matrix->storage)
         return callback_product(matrix, transposed, product);
-    if (transposed && !matrix->mirrored) {
-        if (!matrix->transposed)
-            CORRIE_TRY(corrie_matrix_derive(matrix, true, CORRIE_TRIANGLE_NONE, &matrix->transposed));
-        CORRIE_TRY(corrie_matrix_follow(matrix->transposed, matrix));
-        matrix = matrix->transposed;
-    }
+    if (transposed)
+        CORRIE_TRY(corrie_matrix_transposed(matrix, &matrix));
     matrix->steps->multiply(matrix->storage, product);
     return CORRIE_OK;
 }
@@ -69,8 +96,8 @@ static corrie_status multiply_columns(corrie_matrix *matrix, bool transposed, co
                                       const corrie_array *x, const corrie_array *y, corrie_arena *scratch) {
     const corrie_matrix_facts *facts = &matrix->facts;
     corrie_context *context = facts->context;
-    if (transposed && !facts->has_entries && !matrix->apply_transposed)
-        return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "the matrix was given no `apply_transposed`");
+    if (transposed)
+        CORRIE_TRY(check_transposable(matrix));
     CORRIE_TRY(corrie_array_check(context, x, transposed ? facts->rows : facts->cols, -1, "x"));
     CORRIE_TRY(corrie_check_real_output(context, y, transposed ? facts->cols : facts->rows, x->cols, "y"));
     const corrie_type type = corrie_real_type(facts->precision);

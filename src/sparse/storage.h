@@ -13,24 +13,30 @@ typedef struct corrie_storage {
     corrie_vectors vectors; /* as long as a column */
     int64_t count;
     bool half;
+    bool updates; /* whether a product may have `factors` */
     const char *format;
     int64_t streamed_bytes;
 } corrie_storage;
 
-/* y = alpha A x + beta y. `dot` may be NULL; it is given only with alpha = 1 and beta = 0, and gets x'y. */
+/* y = alpha A x + beta y. `dot` may be NULL; it is given only with alpha = 1 and beta = 0, and gets x'y. But with
+ * `factors`, alpha and beta are those two numbers in back-end memory, and `dot` gets y'y. */
 typedef struct corrie_product {
     const void *x;
     void *y;
     double alpha, beta;
+    const double *factors;
     double *dot;
     const int32_t *stop;
 } corrie_product;
 
-/* On the CPU: stores a row of y from that row of A x, and gives its term of x'Ax if that is wanted. */
+/* On the CPU: stores a row of y from that row of A x, and gives its term of the dot if that is wanted. */
 static inline double corrie_finish_row(const corrie_product *product, int64_t row, double sum, bool single) {
     const double kept = product->beta == 0 ? 0 : product->beta * corrie_real_at(product->y, row, single);
-    corrie_set_real(product->y, row, product->alpha * sum + kept, single);
-    return product->dot ? corrie_real_at(product->x, row, single) * sum : 0;
+    const double y = product->alpha * sum + kept;
+    corrie_set_real(product->y, row, y, single);
+    if (!product->dot)
+        return 0;
+    return product->factors ? y * y : corrie_real_at(product->x, row, single) * sum;
 }
 
 typedef struct corrie_storage_steps {

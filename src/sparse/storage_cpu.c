@@ -76,6 +76,7 @@ static void copy_csr(const cpu_storage *storage, const corrie_csr *to, const cor
 static corrie_status create(corrie_storage *base, const corrie_csr *csr) {
     cpu_storage *storage = (cpu_storage *)base;
     base->format = "csr";
+    base->updates = !base->half;
     storage->csr = *csr;
     storage->csr.offsets = corrie_backend_alloc(&base->arena, csr->rows + 1, sizeof *csr->offsets);
     storage->csr.columns = corrie_backend_alloc(&base->arena, csr->count + PREFETCH_ENTRIES, sizeof *csr->columns);
@@ -163,7 +164,7 @@ CORRIE_ALWAYS_INLINE double row_times(const corrie_csr *csr, int64_t row, const 
     return even + odd;
 }
 
-/* Returns the rows' part of x'Ax, if that is wanted. */
+/* Returns the rows' part of the dot, if that is wanted. */
 CORRIE_ALWAYS_INLINE double multiply_rows(corrie_csr csr, corrie_product product, int64_t first, int64_t end,
                                           bool single, row_kind kind) {
     double dot = 0;
@@ -216,8 +217,14 @@ static void multiply_lower_triangle(const cpu_storage *storage, const corrie_pro
         corrie_vector_dot(&storage->base.vectors, product->x, product->y, product->dot, NULL);
 }
 
-static void multiply(corrie_storage *base, const corrie_product *product) {
+static void multiply(corrie_storage *base, const corrie_product *given) {
     const cpu_storage *storage = (cpu_storage *)base;
+    corrie_product own = *given;
+    const corrie_product *product = &own;
+    if (own.factors) {
+        own.alpha = own.factors[0];
+        own.beta = own.factors[1];
+    }
     if (product->stop && *product->stop)
         return;
     if (storage->bands.count > 0) {

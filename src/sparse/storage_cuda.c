@@ -159,6 +159,8 @@ static corrie_status prepare_products(gpu_storage *storage) {
             slot_bytes = corrie_max(slot_bytes, corrie_panel_layout_of(&storage->panels[k]).end);
     }
     storage->base.format = most_segments > 0 ? "slices and long rows" : "slices";
+    /* Any of its warps may finish a long row, so the order of the sum y'y would vary. */
+    storage->base.updates = most_segments == 0 && !storage->base.half;
     if (most_segments > 0) {
         storage->parts.sums = corrie_backend_zeros(arena, most_segments, sizeof *storage->parts.sums);
         storage->parts.arrived = corrie_backend_zeros(arena, most_segments, sizeof *storage->parts.arrived);

@@ -83,6 +83,17 @@ corrie_status corrie_matrix_follow(corrie_matrix *derived, corrie_matrix *source
     return corrie_matrix_close_scratch(source, &scratch, status);
 }
 
+/* A transposed copy has no atomic adds, so its product is as fast as the plain one, with the same bits every time. */
+corrie_status corrie_matrix_transposed(corrie_matrix *matrix, corrie_matrix **transposed) {
+    *transposed = matrix;
+    if (matrix->mirrored)
+        return CORRIE_OK;
+    if (!matrix->transposed)
+        CORRIE_TRY(corrie_matrix_derive(matrix, true, CORRIE_TRIANGLE_NONE, &matrix->transposed));
+    *transposed = matrix->transposed;
+    return corrie_matrix_follow(matrix->transposed, matrix);
+}
+
 /* The matrix itself, or with half storage a copy that holds both triangles. */
 static corrie_status whole_of(corrie_matrix *matrix, corrie_matrix **whole) {
     CORRIE_TRY(corrie_matrix_need_entries(matrix, "read"));
@@ -121,6 +132,27 @@ corrie_status corrie_matrix_copy_values(corrie_matrix *matrix, void *values) {
     corrie_matrix *whole = NULL;
     CORRIE_TRY(whole_of(matrix, &whole));
     return whole->steps->unpack(whole->storage, &(corrie_csr){.place = matrix->facts.context, .values = values});
+}
+
+static corrie_status row_norms(corrie_matrix *matrix, double damping, corrie_arena *scratch, void *norms,
+                               double *spread) {
+    corrie_csr csr;
+    const size_t size = corrie_storage_real_size(matrix->storage);
+    CORRIE_TRY(unpack(matrix, WITH_PATTERN | WITH_VALUES, scratch, &csr));
+    void *found = scratch->context == matrix->facts.context ? norms : corrie_backend_alloc(scratch, csr.rows, size);
+    CORRIE_TRY(scratch->status);
+    CORRIE_TRY(corrie_csr_row_norms(&csr, damping, scratch, found, spread));
+    if (found != norms)
+        corrie_upload(matrix->facts.context, norms, found, (size_t)csr.rows * size);
+    return CORRIE_OK;
+}
+
+corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms, double *spread) {
+    CORRIE_TRY(corrie_matrix_transposed(matrix, &matrix));
+    CORRIE_TRY(whole_of(matrix, &matrix));
+    corrie_arena scratch;
+    CORRIE_TRY(corrie_matrix_open_scratch(matrix, unpacked_bytes(matrix) / 8 * 9 + 4096, &scratch));
+    return corrie_matrix_close_scratch(matrix, &scratch, row_norms(matrix, damping, &scratch, norms, spread));
 }
 
 corrie_status corrie_matrix_check_symmetric(corrie_matrix *matrix) {
