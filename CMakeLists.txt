@@ -4,6 +4,7 @@ string(REGEX MATCH "MAJOR ([0-9]+)[^0-9]+MINOR ([0-9]+)[^0-9]+PATCH ([0-9]+)" _ 
 project(Corrie VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C)
 
 set(CORRIE_CUDA AUTO CACHE STRING "The CUDA back end: AUTO, ON, OFF, or EMULATED to test its kernels without a GPU")
+set(CORRIE_MPI AUTO CACHE STRING "libcorrie_mpi and corrie-mpi: AUTO, ON or OFF")
 option(CORRIE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CORRIE_WERROR "Treat warnings as errors" OFF)
 option(CORRIE_BUILD_TESTS "Build the tests" OFF)
@@ -23,6 +24,7 @@ include(cmake/Embed.cmake)
 
 # One set of objects serves the shared and the static library.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/mpi/[^/]*$")
 add_library(corrie_objects OBJECT ${library_sources})
 add_library(corrie_internal INTERFACE)
 target_include_directories(corrie_internal INTERFACE include src)
@@ -51,6 +53,7 @@ foreach(library corrie corrie_static)
   target_link_libraries(${library} PRIVATE corrie_dependencies)
 endforeach()
 
+include(cmake/Mpi.cmake)
 add_subdirectory(cli)
 if(CORRIE_BUILD_PYTHON)
   add_subdirectory(python)

@@ -10,9 +10,9 @@ job=${1:-}
 packages=(build-essential cmake ninja-build libopenblas-dev zlib1g-dev libbz2-dev)
 case $job in
 build) ;;
-test) packages+=(python3-venv libcmocka-dev pkg-config) ;;
-lint) packages+=(python3-venv libcmocka-dev clang-format clang-tidy libomp-dev) ;;
-bench) packages+=(python3-venv libcmocka-dev libceres-dev libmetis-dev libsuitesparse-dev) ;;
+test) packages+=(python3-venv libcmocka-dev pkg-config libopenmpi-dev openmpi-bin) ;;
+lint) packages+=(python3-venv libcmocka-dev clang-format clang-tidy libomp-dev libopenmpi-dev) ;;
+bench) packages+=(python3-venv libcmocka-dev libceres-dev libmetis-dev libsuitesparse-dev libopenmpi-dev) ;;
 *)
     echo "usage: $0 build|test|lint|bench" >&2
     exit 2

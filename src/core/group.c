@@ -121,6 +121,7 @@ corrie_status corrie_group_conclude(corrie_group *group, corrie_status status) {
     if (!group)
         return status;
     status = meet_for(group, CONCLUDING, status);
+    group->wants_to_cancel = group->is_cancelled = false;
     group->failure = CORRIE_OK;
     return status;
 }
@@ -252,7 +253,7 @@ corrie_status corrie_group_add(corrie_group *group, void *values, int64_t count,
     }
     if (!group->staging) {
         corrie_arena room = {.context = group->context};
-        group->staging = corrie_pinned_alloc(&room, PIECE_BYTES, 1);
+        group->staging = corrie_host_alloc(&room, PIECE_BYTES, 1);
         CORRIE_TRY(room.status);
         corrie_arena_adopt(&group->arena, &room);
     }

@@ -1,5 +1,9 @@
 #include "core/slices.h"
 
+#include <math.h>
+
+#include "core/array.h"
+
 enum {
     MOST_BINS = 1 << 16
 };
@@ -124,4 +128,65 @@ corrie_status corrie_slices_deal(corrie_group *group, const int64_t *sent_starts
     const corrie_status status = corrie_group_swap(group, swaps, count);
     corrie_arena_release(&scratch);
     return status;
+}
+
+/* An array's rows as a slice of doubles, which is the array itself if it can be. Gives the rows of all ranks. */
+static corrie_status open_rows(corrie_group *group, corrie_arena *scratch, const corrie_array *array,
+                               corrie_slice *slice, int64_t *total) {
+    int64_t *starts = NULL;
+    CORRIE_TRY(corrie_slices_find(group, scratch, array->rows, &starts));
+    *total = starts[group->ranks];
+    const bool is_plain = array->location == CORRIE_HOST && array->type == CORRIE_FLOAT64 && array->col_stride == 1 &&
+                          array->row_stride == array->cols;
+    *slice = (corrie_slice){starts[group->rank] * array->cols, array->rows * array->cols, array->data};
+    if (!is_plain)
+        slice->elements = corrie_host_alloc(scratch, slice->count, sizeof(double));
+    return scratch->status;
+}
+
+static corrie_status move_rows(corrie_group *group, corrie_arena *scratch, const corrie_array *from,
+                               const corrie_array *to) {
+    double widths[2] = {-1, -0x1p62}; /* the greatest, and the least negated */
+    const corrie_array *const arrays[] = {from, to};
+    for (int k = 0; k < 2; k++)
+        if (arrays[k]->rows > 0) {
+            widths[0] = fmax(widths[0], (double)arrays[k]->cols);
+            widths[1] = fmax(widths[1], -(double)arrays[k]->cols);
+        }
+    CORRIE_TRY(corrie_group_greatest(group, widths, 2));
+    corrie_slice held, wanted;
+    int64_t held_rows = 0, wanted_rows = 0;
+    CORRIE_TRY(open_rows(group, scratch, from, &held, &held_rows));
+    CORRIE_TRY(open_rows(group, scratch, to, &wanted, &wanted_rows));
+    if (held_rows != wanted_rows || widths[0] > -widths[1])
+        return CORRIE_FAIL(group->context, CORRIE_INVALID_ARGUMENT,
+                           "rows must have one length, and be as many before as after: there are %lld and %lld",
+                           (long long)held_rows, (long long)wanted_rows);
+    const corrie_array sent = corrie_host_array(held.elements, CORRIE_FLOAT64, from->rows, from->cols);
+    const corrie_array received = corrie_host_array(wanted.elements, CORRIE_FLOAT64, to->rows, to->cols);
+    if (held.elements != from->data)
+        CORRIE_TRY(corrie_array_copy(group->context, &sent, from));
+    CORRIE_TRY(corrie_slices_move(group, held, wanted, sizeof(double)));
+    return wanted.elements != to->data ? corrie_array_copy(group->context, to, &received) : CORRIE_OK;
+}
+
+static corrie_status check_and_move_rows(corrie_arena *scratch, const corrie_array *from, const corrie_array *to) {
+    corrie_context *context = scratch->context;
+    corrie_group *group = corrie_group_of(context);
+    CORRIE_TRY(corrie_array_check(context, from, -1, -1, "from"));
+    CORRIE_TRY(corrie_array_check_output(context, to, group ? -1 : from->rows,
+                                         group || from->rows == 0 ? -1 : from->cols, "to"));
+    if (group)
+        return move_rows(group, scratch, from, to);
+    return from->rows > 0 ? corrie_array_copy(context, to, from) : CORRIE_OK;
+}
+
+corrie_status corrie_move_rows(corrie_context *context, const corrie_array *from, const corrie_array *to) {
+    CORRIE_TRY(corrie_context_check(context));
+    const corrie_array none = corrie_host_array(NULL, CORRIE_FLOAT64, 0, 0);
+    corrie_arena scratch = {.context = context};
+    const int caller_device = corrie_enter(context);
+    const corrie_status status = check_and_move_rows(&scratch, from ? from : &none, to ? to : &none);
+    corrie_arena_release(&scratch);
+    return corrie_group_conclude(corrie_group_of(context), corrie_leave(context, caller_device, status));
 }

@@ -12,6 +12,17 @@ typedef struct corrie_slice {
     void *elements;
 } corrie_slice;
 
+/* This rank has `count` of `total` elements, from `first`. */
+typedef struct corrie_range {
+    int64_t first, count, total;
+} corrie_range;
+
+static inline corrie_range corrie_range_of(const corrie_group *group, const int64_t *starts) {
+    const corrie_range range = {starts[group->rank], starts[group->rank + 1] - starts[group->rank],
+                                starts[group->ranks]};
+    return range;
+}
+
 /* If each rank in turn has `count` elements of a list, rank r has those from (*starts)[r] up to (*starts)[r + 1]. */
 corrie_status corrie_slices_find(corrie_group *group, corrie_arena *arena, int64_t count, int64_t **starts);
 
@@ -32,6 +43,9 @@ corrie_status corrie_slices_announce(corrie_group *group, corrie_arena *arena, c
                                      int64_t **received_starts);
 corrie_status corrie_slices_deal(corrie_group *group, const int64_t *sent_starts, const void *sent,
                                  const int64_t *received_starts, void *received, size_t size);
+
+/* corrie_mpi_move_rows(). The context need not have a group. */
+corrie_status corrie_move_rows(corrie_context *context, const corrie_array *from, const corrie_array *to);
 
 CORRIE_END_C
 

@@ -24,6 +24,8 @@ corrie_pivot_limits corrie_forest_pivot_limits(const corrie_forest *forest) {
 }
 
 int32_t corrie_front_stages(const corrie_front *front, int32_t tile) {
+    if (corrie_front_is_guest(front))
+        return 0;
     const int32_t with_pivots = corrie_tile_count(front->width, tile);
     return with_pivots + (corrie_tile_count(front->order, tile) > with_pivots);
 }

@@ -95,6 +95,7 @@ typedef struct corrie_forest {
     const corrie_tile *tiles;
     const corrie_sweep *sweeps;
     int32_t forward_sweeps, sweep_count;
+    bool has_known_values; /* the caller has marked a solve's work as pending, and then filled in some of it */
 
     corrie_pivot_record *record; /* it and the counters are zero when a factorisation starts */
     int32_t *counters;
@@ -124,7 +125,14 @@ typedef struct corrie_pivot_limits {
 
 corrie_pivot_limits corrie_forest_pivot_limits(const corrie_forest *forest);
 
-/* A front is worked in stages: one for each column of tiles that holds pivots, then one for all the rest, if any. */
+/* A guest stands for a front of another forest. Its update, and what it passes up in a solve, are put in place for it.
+ */
+static inline bool corrie_front_is_guest(const corrie_front *front) {
+    return front->width == 0 && front->children == 0;
+}
+
+/* A front is worked in stages: one for each column of tiles that holds pivots, then one for all the rest, if any. A
+ * guest has none. */
 int32_t corrie_front_stages(const corrie_front *front, int32_t tile);
 
 /* Lists the tiles of one stage of fronts[index], and returns the end of the list. */
@@ -235,6 +243,11 @@ enum {
 CORRIE_SHARED int64_t corrie_solve_work_bytes(const corrie_forest *forest, int64_t count) {
     return CORRIE_SOLVE_WORK_HEAD +
            count * corrie_solve_work_length(forest) * (int64_t)corrie_real_size(forest->vector_precision);
+}
+
+/* The bytes at the start of the work that a solve sets to all ones. */
+static inline size_t corrie_solve_unknown_bytes(const corrie_forest *forest, int64_t count) {
+    return (size_t)corrie_solve_work_bytes(forest, forest->has_known_values ? 0 : count);
 }
 
 CORRIE_END_C

@@ -66,7 +66,7 @@ static void run_sweep(const corrie_forest *forest, int32_t index, int count, con
 void corrie_forest_solve_cpu(corrie_context *context, const corrie_forest *forest, int count, const void *b, void *x,
                              void *work) {
     int32_t tickets = 0;
-    corrie_fill_bytes(context, work, 0xff, (size_t)corrie_solve_work_bytes(forest, count));
+    corrie_fill_bytes(context, work, 0xff, corrie_solve_unknown_bytes(forest, count));
 #pragma omp parallel num_threads(corrie_threads_for(context, forest->entries *count, 1e5))
     for (int32_t ticket; (ticket = __atomic_fetch_add(&tickets, 1, __ATOMIC_RELAXED)) < forest->sweep_count;)
         run_sweep(forest, ticket, count, b, x, work);

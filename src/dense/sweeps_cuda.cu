@@ -56,7 +56,7 @@ static void launch_sweeps(corrie_context *context, const corrie_forest *forest, 
 
 void corrie_forest_solve_cuda(corrie_context *context, const corrie_forest *forest, int count, const void *b, void *x,
                               void *work) {
-    corrie_fill_bytes(context, work, 0xff, (size_t)corrie_solve_work_bytes(forest, count)); /* the ticket becomes -1 */
+    corrie_fill_bytes(context, work, 0xff, corrie_solve_unknown_bytes(forest, count)); /* the ticket becomes -1 */
     if (forest->precision == CORRIE_DOUBLE)
         launch_sweeps<double, double>(context, forest, count, b, x, work);
     else if (forest->vector_precision == CORRIE_DOUBLE)

@@ -7,6 +7,7 @@
 #include "direct/entries.h"
 #include "direct/plan.h"
 #include "direct/relays.h"
+#include "direct/spread.h"
 
 enum {
     MOST_SIDES = 16 /* right-hand sides in one pass over L */
@@ -18,6 +19,8 @@ struct corrie_cholesky {
     corrie_elimination elimination; /* until it is prepared */
     corrie_cholesky_cost cost;
     corrie_forest forest;
+    corrie_spread_factor *spread;      /* if set, it does all the work */
+    const corrie_front_entry *entries; /* of a part, in place of the pattern, until it is prepared */
 
     int64_t value_count;
     int64_t *places;     /* of each value in the store */
@@ -43,41 +46,67 @@ static int64_t count_values(const corrie_pattern *pattern) {
     return count;
 }
 
+static corrie_forest start_forest(const corrie_context *context, const corrie_cholesky_settings *settings,
+                                  int32_t columns, double flops, double entries) {
+    const int32_t tile = corrie_forest_tile(context, flops);
+    return (corrie_forest){.precision = settings->single_factor ? CORRIE_SINGLE : settings->precision,
+                           .vector_precision = settings->precision,
+                           .tile = tile,
+                           .packing = tile,
+                           .columns = columns,
+                           .flops = flops,
+                           .entries = entries,
+                           .shift = settings->shift,
+                           .pivot_floor = settings->pivot_floor,
+                           .pivot_replacement = settings->pivot_replacement};
+}
+
+static corrie_cholesky *make_empty(corrie_context *context) {
+    corrie_arena arena = {.context = context};
+    corrie_cholesky *made = corrie_host_zeros(&arena, 1, sizeof *made);
+    if (made)
+        made->arena = arena;
+    return made;
+}
+
 corrie_status corrie_cholesky_create(corrie_context *context, const corrie_pattern *pattern,
                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky) {
     *cholesky = NULL;
-    corrie_arena arena = {.context = context};
-    corrie_cholesky *made = corrie_host_zeros(&arena, 1, sizeof *made);
+    corrie_cholesky *made = make_empty(context);
     if (!made)
-        return arena.status;
-    made->arena = arena;
+        return CORRIE_OUT_OF_MEMORY;
     const corrie_status status =
         corrie_elimination_find(context, pattern, settings->ordering, settings->given, &made->elimination);
     if (status != CORRIE_OK) {
         corrie_cholesky_destroy(made);
         return status;
     }
-    const int32_t tile = corrie_forest_tile(context, made->elimination.factor_flops);
     made->pattern = *pattern;
     made->value_count = count_values(pattern);
-    made->forest = (corrie_forest){.precision = settings->single_factor ? CORRIE_SINGLE : settings->precision,
-                                   .vector_precision = settings->precision,
-                                   .tile = tile,
-                                   .packing = tile,
-                                   .columns = made->elimination.columns,
-                                   .flops = made->elimination.factor_flops,
-                                   .entries = (double)made->elimination.factor_nonzeros,
-                                   .shift = settings->shift,
-                                   .pivot_floor = settings->pivot_floor,
-                                   .pivot_replacement = settings->pivot_replacement};
+    const corrie_elimination *found = &made->elimination;
+    made->forest = start_forest(context, settings, found->columns, found->factor_flops, (double)found->factor_nonzeros);
     made->cost = corrie_cholesky_forecast(context, &made->elimination, made->value_count, made->forest.precision);
     *cholesky = made;
     return CORRIE_OK;
 }
 
+corrie_status corrie_cholesky_create_spread(corrie_group *group, const corrie_lower_rows *rows,
+                                            const corrie_cholesky_settings *settings, corrie_cholesky **cholesky) {
+    *cholesky = make_empty(group->context);
+    if (!*cholesky)
+        return CORRIE_OUT_OF_MEMORY;
+    const corrie_status status = corrie_spread_create(group, rows, settings, &(*cholesky)->spread, &(*cholesky)->cost);
+    if (status != CORRIE_OK) {
+        corrie_cholesky_destroy(*cholesky);
+        *cholesky = NULL;
+    }
+    return status;
+}
+
 void corrie_cholesky_destroy(corrie_cholesky *cholesky) {
     if (!cholesky)
         return;
+    corrie_spread_destroy(cholesky->spread);
     corrie_elimination_release(&cholesky->elimination);
     corrie_arena_release(&cholesky->arena);
 }
@@ -172,6 +201,20 @@ static corrie_status place_values(corrie_cholesky *cholesky, const corrie_symbol
     return status;
 }
 
+static corrie_status place_entries(corrie_cholesky *cholesky, const corrie_plan *plan) {
+    corrie_arena scratch = {.context = context_of(cholesky)};
+    int64_t *places = corrie_host_alloc(&scratch, cholesky->value_count, sizeof *places);
+    CORRIE_TRY(scratch.status);
+    for (int64_t k = 0; k < cholesky->value_count; k++) {
+        const corrie_front_entry entry = cholesky->entries[k];
+        places[k] =
+            corrie_front_column(plan->fronts + entry.supernode, cholesky->forest.packing, entry.column) + entry.row;
+    }
+    corrie_upload(scratch.context, cholesky->places, places, (size_t)cholesky->value_count * sizeof *places);
+    corrie_arena_release(&scratch);
+    return CORRIE_OK;
+}
+
 static corrie_status adopt_plan(corrie_cholesky *cholesky, const corrie_symbolic *symbolic, const corrie_plan *plan) {
     corrie_forest *forest = &cholesky->forest;
     forest->lower_rows = symbolic->row_offsets[symbolic->supernodes];
@@ -191,7 +234,7 @@ static corrie_status adopt_plan(corrie_cholesky *cholesky, const corrie_symbolic
 
     take_tables(cholesky, symbolic, plan, &taken);
     CORRIE_TRY(cholesky->arena.status);
-    CORRIE_TRY(place_values(cholesky, symbolic));
+    CORRIE_TRY(cholesky->entries ? place_entries(cholesky, plan) : place_values(cholesky, symbolic));
     forest->store = corrie_backend_alloc(&cholesky->arena, store_bytes, 1);
     cholesky->waves = corrie_host_alloc(&cholesky->arena, plan->wave_count, sizeof *plan->waves);
     CORRIE_TRY(cholesky->arena.status);
@@ -206,7 +249,7 @@ static corrie_status adopt_plan(corrie_cholesky *cholesky, const corrie_symbolic
 }
 
 /* Each front costs the GPU a fixed delay, and arithmetic on a few zeros costs it nothing. */
-static corrie_amalgamation choose_amalgamation(const corrie_context *context) {
+corrie_amalgamation corrie_cholesky_amalgamation(const corrie_context *context) {
     return corrie_on_gpu(context) ? (corrie_amalgamation){256, 0.1} : (corrie_amalgamation){64, 0.05};
 }
 
@@ -218,29 +261,58 @@ static int64_t choose_least_wave(const corrie_cholesky *cholesky) {
     return corrie_on_gpu(context) && corrie_memory_fits(context, cholesky->cost.bytes + 24 * large) ? large : small;
 }
 
+static corrie_status plan_and_adopt(corrie_cholesky *cholesky, corrie_symbolic *symbolic) {
+    const corrie_forest *forest = &cholesky->forest;
+    corrie_plan plan = {0};
+    cholesky->front_count = symbolic->supernodes;
+    CORRIE_TRY(corrie_add_relays(symbolic));
+    corrie_status status =
+        corrie_plan_make(symbolic, forest->tile, forest->precision, choose_least_wave(cholesky), &plan);
+    if (status == CORRIE_OK)
+        status = adopt_plan(cholesky, symbolic, &plan);
+    corrie_arena_release(&plan.arena);
+    return status;
+}
+
+corrie_status corrie_cholesky_of_part(corrie_context *context, corrie_part *part,
+                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky) {
+    const corrie_part_sizes *sizes = &part->sizes;
+    corrie_cholesky *made = *cholesky = make_empty(context);
+    if (!made)
+        return CORRIE_OUT_OF_MEMORY;
+    made->forest = start_forest(context, settings, (int32_t)sizes->columns, sizes->factor_flops, sizes->factor_entries);
+    made->value_count = sizes->entries;
+    made->entries = part->entries;
+    made->cost.factor_nonzeros = (int64_t)sizes->factor_entries;
+    made->cost.bytes = made->cost.factor_nonzeros * (int64_t)corrie_real_size(made->forest.precision);
+    return plan_and_adopt(made, &part->symbolic);
+}
+
+const corrie_forest *corrie_cholesky_forest(const corrie_cholesky *cholesky, void **work) {
+    *work = cholesky->work;
+    return &cholesky->forest;
+}
+
 corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky) {
+    if (cholesky->spread)
+        return corrie_spread_prepare(cholesky->spread);
     const corrie_forest *forest = &cholesky->forest;
     const double least = fmin(forest->entries * (double)corrie_real_size(forest->precision), 0x1p62);
     CORRIE_TRY(check_room(cholesky, (int64_t)least, "more than "));
 
-    const corrie_amalgamation amalgamation = choose_amalgamation(context_of(cholesky));
+    const corrie_amalgamation amalgamation = corrie_cholesky_amalgamation(context_of(cholesky));
     corrie_symbolic symbolic = {0};
-    corrie_plan plan = {0};
     corrie_status status = corrie_symbolic_analyse(&cholesky->elimination, &amalgamation, &symbolic);
     corrie_elimination_release(&cholesky->elimination);
-    cholesky->front_count = symbolic.supernodes;
     if (status == CORRIE_OK)
-        status = corrie_add_relays(&symbolic);
-    if (status == CORRIE_OK)
-        status = corrie_plan_make(&symbolic, forest->tile, forest->precision, choose_least_wave(cholesky), &plan);
-    if (status == CORRIE_OK)
-        status = adopt_plan(cholesky, &symbolic, &plan);
-    corrie_arena_release(&plan.arena);
+        status = plan_and_adopt(cholesky, &symbolic);
     corrie_symbolic_release(&symbolic);
     return status;
 }
 
 corrie_status corrie_cholesky_factor(corrie_cholesky *cholesky, const void *values, int32_t *failed_column) {
+    if (cholesky->spread)
+        return corrie_spread_factorise(cholesky->spread, values);
     corrie_context *context = context_of(cholesky);
     const corrie_forest *forest = &cholesky->forest;
     const corrie_forest_steps *steps = CORRIE_STEPS(context, corrie_forest);
@@ -266,6 +338,8 @@ corrie_status corrie_cholesky_factor(corrie_cholesky *cholesky, const void *valu
 }
 
 corrie_status corrie_cholesky_solve(corrie_cholesky *cholesky, int64_t count, const void *b, void *x) {
+    if (cholesky->spread)
+        return corrie_spread_solve(cholesky->spread, count, b, x);
     corrie_context *context = context_of(cholesky);
     const corrie_forest *forest = &cholesky->forest;
     const size_t bytes = (size_t)forest->columns * corrie_real_size(forest->vector_precision);
@@ -290,6 +364,8 @@ corrie_status corrie_cholesky_solve(corrie_cholesky *cholesky, int64_t count, co
 }
 
 corrie_status corrie_cholesky_read_outcome(corrie_cholesky *cholesky, corrie_cholesky_outcome *outcome) {
+    if (cholesky->spread)
+        return corrie_spread_read_outcome(cholesky->spread, outcome);
     const corrie_forest *forest = &cholesky->forest;
     corrie_pivot_record record;
     int32_t column = -1;

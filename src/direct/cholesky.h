@@ -39,6 +39,13 @@ typedef struct corrie_cholesky_cost {
  * failure *cholesky is NULL. */
 corrie_status corrie_cholesky_create(corrie_context *context, const corrie_pattern *pattern,
                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
+
+/* The same for ranks that each have some rows (spread.c). Every call is then made by all of them, with their own values
+ * and parts of the vectors, and waits. There is no `failed_column` in back-end memory, no permutation and no list. */
+struct corrie_group;
+struct corrie_lower_rows;
+corrie_status corrie_cholesky_create_spread(struct corrie_group *group, const struct corrie_lower_rows *rows,
+                                            const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
 void corrie_cholesky_destroy(corrie_cholesky *cholesky);
 
 corrie_cholesky_cost corrie_cholesky_predict(const corrie_cholesky *cholesky);

@@ -13,6 +13,8 @@ static int32_t choose_stride(const corrie_front *front, corrie_precision precisi
 }
 
 static int64_t update_tiles(const corrie_front *front, int32_t tile) {
+    if (corrie_front_is_guest(front))
+        return 0;
     return corrie_triangle_tiles(corrie_tile_count(front->order, tile) - front->width / tile);
 }
 
@@ -34,9 +36,11 @@ static corrie_status describe_fronts(const corrie_symbolic *symbolic, corrie_pla
                                 .counter = (int32_t)plan->counter_count};
         front->stride = choose_stride(front, plan->precision);
         plan->counter_count += 1 + (tiles > 1 ? tiles : 0);
+        if (symbolic->parent[s] < 0 && order > width) /* its update leaves the forest, and nothing waits for it */
+            front->parent_counter = (int32_t)plan->counter_count++;
         plan->cut_count += (int64_t)front->children * (tiles - 1);
         plan->stage_count += corrie_front_stages(front, plan->tile);
-        plan->tile_count += corrie_triangle_tiles(tiles);
+        plan->tile_count += corrie_front_is_guest(front) ? 0 : corrie_triangle_tiles(tiles);
         if (tiles > UINT16_MAX || plan->tile_count > INT32_MAX / 64)
             return CORRIE_FAIL(plan->arena.context, CORRIE_TOO_LARGE,
                                "the factor needs more than the limit of %d tiles of side %d", INT32_MAX / 64,
@@ -95,6 +99,9 @@ static corrie_status sort_stages(const corrie_symbolic *symbolic, corrie_plan *p
     CORRIE_TRY(arena->status);
     for (int32_t s = plan->front_count - 1; s >= 0; s--)
         if (plan->fronts[s].width > 0)
+            turns = corrie_max(turns, stages_remaining(symbolic, plan, remaining, s));
+    for (int32_t s = plan->front_count - 1; s >= 0 && plan->fronts[s].width == 0; s--)
+        if (!corrie_front_is_guest(plan->fronts + s)) /* a relay may have only guests below it */
             turns = corrie_max(turns, stages_remaining(symbolic, plan, remaining, s));
     int32_t *next = corrie_host_zeros(arena, turns + 1, sizeof *next);
     CORRIE_TRY(arena->status);

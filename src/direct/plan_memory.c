@@ -39,8 +39,13 @@ static int64_t wave_budget(const corrie_plan *plan, int64_t all_panels, int64_t 
 /* Panels are placed as their fronts begin. */
 static void cut_waves(corrie_plan *plan, lifetimes *lives) {
     int64_t all_panels = 0, made = 0;
-    for (int32_t s = 0; s < plan->front_count; s++)
+    for (int32_t s = 0; s < plan->front_count; s++) {
         all_panels += panel_length(plan->fronts + s, plan->tile);
+        if (corrie_front_is_guest(plan->fronts + s)) {
+            lives->birth[s] = 0;
+            lives->by_birth[lives->updates++] = s;
+        }
+    }
     corrie_wave wave = {0};
     for (int64_t k = 0; k < plan->stage_count; k++) {
         const corrie_stage stage = plan->stages[k];
@@ -73,7 +78,8 @@ static int32_t form_cohorts(const corrie_symbolic *symbolic, corrie_plan *plan, 
     for (int32_t wave = 0; wave < plan->wave_count; wave++)
         latest[wave] = -1;
     for (int32_t k = 0; k < lives->updates; k++) {
-        const int32_t s = lives->by_birth[k], birth = lives->birth[s], death = lives->finish[symbolic->parent[s]];
+        const int32_t s = lives->by_birth[k], birth = lives->birth[s], parent = symbolic->parent[s];
+        const int32_t death = parent < 0 ? plan->wave_count - 1 : lives->finish[parent];
         if (latest[death] < 0 || cohorts[latest[death]].birth != birth) {
             latest[death] = count;
             cohorts[count++] = (cohort){.birth = birth, .death = death};

@@ -8,9 +8,7 @@
 
 static const corrie_amalgamation default_amalgamation = {.zeros = 128, .fraction = 0.08};
 
-/* Lists the indices below `count` by their keys, rising within a key, and leaving out those whose key is negative.
- * `offsets` has keys + 2 elements, all zero. */
-static void group_by(const int32_t *key, int32_t count, int32_t keys, int32_t *offsets, int32_t *grouped) {
+void corrie_list_by_key(const int32_t *key, int32_t count, int32_t keys, int32_t *offsets, int32_t *grouped) {
     for (int32_t i = 0; i < count; i++)
         if (key[i] >= 0)
             offsets[(int64_t)key[i] + 2]++;
@@ -37,8 +35,8 @@ static corrie_status link_tree(corrie_symbolic *symbolic) {
     }
     symbolic->level_offsets = corrie_host_zeros(arena, (int64_t)symbolic->levels + 2, sizeof *symbolic->level_offsets);
     CORRIE_TRY(arena->status);
-    group_by(symbolic->parent, count, count, symbolic->child_offsets, symbolic->children);
-    group_by(symbolic->level, count, symbolic->levels, symbolic->level_offsets, symbolic->by_level);
+    corrie_list_by_key(symbolic->parent, count, count, symbolic->child_offsets, symbolic->children);
+    corrie_list_by_key(symbolic->level, count, symbolic->levels, symbolic->level_offsets, symbolic->by_level);
     return CORRIE_OK;
 }
 

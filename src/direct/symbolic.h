@@ -59,6 +59,10 @@ corrie_status corrie_symbolic_analyse(const corrie_elimination *elimination, con
 /* Accepts one that is all zero. */
 void corrie_symbolic_release(corrie_symbolic *symbolic);
 
+/* Lists the indices below `count` by their keys, rising within a key, and leaving out those whose key is negative.
+ * `offsets` has keys + 2 elements, all zero. */
+void corrie_list_by_key(const int32_t *key, int32_t count, int32_t keys, int32_t *offsets, int32_t *grouped);
+
 /* Where an entry of the matrix lies in the lower triangle of a front. */
 typedef struct corrie_front_entry {
     int32_t supernode, row, column;

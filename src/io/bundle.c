@@ -2,6 +2,7 @@
  * numbers for each camera; three for each point. Any white space separates them. */
 #include "io/bundle.h"
 
+#include "core/group.h"
 #include "core/text.h"
 #include "io/output.h"
 #include "io/scan.h"
@@ -35,14 +36,20 @@ corrie_status corrie_bundle_create(corrie_context *context, int64_t cameras, int
     return CORRIE_OK;
 }
 
+corrie_arena *corrie_bundle_arena(corrie_bundle *bundle) {
+    return &((owned_bundle *)bundle)->arena;
+}
+
 void corrie_bundle_destroy(corrie_bundle *bundle) {
     if (bundle)
-        corrie_arena_release(&((owned_bundle *)bundle)->arena);
+        corrie_arena_release(corrie_bundle_arena(bundle));
 }
 
 /* The items are the words after the counts. With no arrays, they are only checked. */
 typedef struct reader {
     int64_t cameras, points, observations, words;
+    int64_t skipped; /* words that earlier ranks have; the next two follow from it */
+    int64_t first_row, first_value;
     int32_t *camera, *point;
     double *pixels, *values; /* the points' values follow the cameras' */
 } reader;
@@ -75,12 +82,12 @@ CORRIE_ALWAYS_INLINE bool take_observed(const reader *in, const char **at, int64
 
 static void parse_chunk(const void *data, corrie_chunk *chunk) {
     const reader in = *(const reader *)data;
-    const int64_t end = corrie_min(chunk->first + chunk->count, in.words), observed = 4 * in.observations;
+    const int64_t end = corrie_min(in.skipped + chunk->first + chunk->count, in.words), observed = 4 * in.observations;
     corrie_fault *const fault = &chunk->fault;
     const char *at = chunk->begin;
-    int64_t word = chunk->first;
+    int64_t word = in.skipped + chunk->first;
     for (const int64_t stop = corrie_min(end, observed); word < stop;) {
-        const int64_t row = word >> 2;
+        const int64_t row = (word >> 2) - in.first_row;
         if ((word & 3) == 0 && word + 4 <= stop) {
             if (!take_observed(&in, &at, row, 0, fault) || !take_observed(&in, &at, row, 1, fault) ||
                 !take_observed(&in, &at, row, 2, fault) || !take_observed(&in, &at, row, 3, fault))
@@ -96,7 +103,7 @@ static void parse_chunk(const void *data, corrie_chunk *chunk) {
         if (!corrie_take_real(&at, "a camera's or point's value", &value, fault))
             return;
         if (in.values)
-            in.values[word - observed] = value;
+            in.values[word - observed - in.first_value] = value;
     }
 }
 
@@ -104,14 +111,16 @@ static void parse_chunk(const void *data, corrie_chunk *chunk) {
 static corrie_status refuse_length(const corrie_file *file, const reader *in, const corrie_chunks *chunks) {
     const corrie_fault *fault = corrie_parse_chunks(file, chunks, parse_chunk, in);
     corrie_status status = CORRIE_SYNTAX_ERROR;
+    if (!fault)
+        CORRIE_TRY(corrie_leave_to_holder(file, chunks, in->words));
     if (fault) {
         status = corrie_report_fault(file, fault);
-    } else if (chunks->items < in->words) {
+    } else if (chunks->total < in->words) {
         corrie_file_message(file, file->end, "the file is cut off");
     } else {
-        const corrie_chunk *chunk = corrie_chunk_of(chunks, in->words);
+        const corrie_chunk *chunk = corrie_chunk_of(chunks, in->words - in->skipped);
         const char *at = corrie_skip_space(chunk->begin);
-        for (int64_t word = chunk->first; word < in->words; word++)
+        for (int64_t word = in->skipped + chunk->first; word < in->words; word++)
             at = corrie_skip_space(corrie_word_end(at));
         corrie_file_message(file, at, "expected the end of the file, found %s",
                             corrie_excerpt_of(at, corrie_word_end(at)).text);
@@ -119,10 +128,30 @@ static corrie_status refuse_length(const corrie_file *file, const reader *in, co
     return CORRIE_FAIL(file->context, status,
                        "%s (%lld cameras, %lld points and %lld observations take %lld numbers, and it holds %lld)",
                        file->context->message, (long long)in->cameras, (long long)in->points,
-                       (long long)in->observations, (long long)in->words, (long long)chunks->items);
+                       (long long)in->observations, (long long)in->words, (long long)chunks->total);
 }
 
-static corrie_status read_bundle(const corrie_file *file, corrie_arena *scratch, corrie_bundle **bundle) {
+static corrie_status allocate_piece(const corrie_file *file, reader *in, int64_t words, corrie_bundle_piece *piece) {
+    const int64_t observed = 4 * in->observations, end = in->skipped + words;
+    bool cuts_observation = in->skipped < observed && in->skipped % 4 != 0;
+    CORRIE_TRY(corrie_group_any(file->group, &cuts_observation));
+    if (cuts_observation)
+        return CORRIE_INDIVISIBLE;
+    in->first_row = corrie_min(in->skipped, observed) / 4;
+    in->first_value = corrie_max(in->skipped - observed, 0);
+    *piece = (corrie_bundle_piece){in->cameras, in->points, in->first_row, in->first_value,
+                                   .value_count = corrie_max(end - observed, 0) - in->first_value};
+    const int64_t cameras = file->own_lines ? 0 : in->cameras;
+    CORRIE_TRY(corrie_bundle_create(file->context, cameras, corrie_ceil_div(piece->value_count - 9 * cameras, 3),
+                                    corrie_min(end, observed) / 4 - in->first_row, &piece->held));
+    in->camera = piece->held->observations[0].data;
+    in->point = piece->held->observations[1].data;
+    in->pixels = piece->held->observations[2].data;
+    in->values = piece->held->cameras.data;
+    return CORRIE_OK;
+}
+
+corrie_status corrie_read_bundle_piece(const corrie_file *file, corrie_arena *scratch, corrie_bundle_piece *piece) {
     reader in = {0};
     const char *at = corrie_skip_space(file->begin);
     CORRIE_TRY(corrie_read_count(file, &at, "a BAL file's number of cameras", INT32_MAX, &in.cameras));
@@ -131,14 +160,10 @@ static corrie_status read_bundle(const corrie_file *file, corrie_arena *scratch,
     in.words = 4 * in.observations + 9 * in.cameras + 3 * in.points;
     corrie_chunks chunks;
     CORRIE_TRY(corrie_cut_chunks(file, scratch, at, NULL, count_words, NULL, &chunks));
-    if (chunks.items != in.words)
+    in.skipped = chunks.skipped;
+    if (chunks.total != in.words)
         return refuse_length(file, &in, &chunks);
-
-    CORRIE_TRY(corrie_bundle_create(file->context, in.cameras, in.points, in.observations, bundle));
-    in.camera = (*bundle)->observations[0].data;
-    in.point = (*bundle)->observations[1].data;
-    in.pixels = (*bundle)->observations[2].data;
-    in.values = (*bundle)->cameras.data;
+    CORRIE_TRY(allocate_piece(file, &in, chunks.items, piece));
     const corrie_fault *fault = corrie_parse_chunks(file, &chunks, parse_chunk, &in);
     return fault ? corrie_report_fault(file, fault) : CORRIE_OK;
 }
@@ -149,12 +174,13 @@ corrie_status corrie_file_read_bundle(const corrie_file *file, corrie_bundle **b
     if (file->format != CORRIE_FORMAT_BAL && file->format != CORRIE_FORMAT_DELIMITED)
         return corrie_refuse_format(file, "a BAL file");
     corrie_arena scratch = {.context = file->context};
-    const corrie_status status = read_bundle(file, &scratch, bundle);
+    corrie_bundle_piece piece = {0};
+    const corrie_status status = corrie_read_bundle_piece(file, &scratch, &piece);
     corrie_arena_release(&scratch);
-    if (status != CORRIE_OK) {
-        corrie_bundle_destroy(*bundle);
-        *bundle = NULL;
-    }
+    if (status == CORRIE_OK)
+        *bundle = piece.held;
+    else
+        corrie_bundle_destroy(piece.held);
     return status;
 }
 

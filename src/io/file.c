@@ -65,17 +65,17 @@ corrie_status corrie_bytes_reserve(corrie_file *file, corrie_bytes *bytes, int64
     return CORRIE_OK;
 }
 
-static corrie_status cannot_read(const corrie_file *file, int error) {
+corrie_status corrie_cannot_read(const corrie_file *file, int error) {
     char reason[128];
     return CORRIE_FAIL_AT(file, NULL, CORRIE_FILE_ERROR, "cannot read: %s", strerror_r(error, reason, sizeof reason));
 }
 
-static bool read_block(int descriptor, char *data, int64_t from, int64_t to) {
-    while (from < to) {
-        const ssize_t got = pread(descriptor, data + from, (size_t)(to - from), from);
+bool corrie_read_range(int descriptor, char *data, int64_t offset, int64_t size) {
+    for (int64_t done = 0; done < size;) {
+        const ssize_t got = pread(descriptor, data + done, (size_t)(size - done), offset + done);
         if (got == 0 || (got < 0 && errno != EINTR))
             return false;
-        from += corrie_max(got, 0);
+        done += corrie_max(got, 0);
     }
     return true;
 }
@@ -86,7 +86,7 @@ static corrie_status read_regular(corrie_file *file, int descriptor, int64_t siz
     bool whole = true;
 #pragma omp parallel for schedule(dynamic) reduction(&& : whole) num_threads(file->context->threads) if (size > READ_BLOCK)
     for (int64_t from = 0; from < size; from += READ_BLOCK)
-        whole = whole && read_block(descriptor, bytes->data, from, corrie_min(from + READ_BLOCK, size));
+        whole = whole && corrie_read_range(descriptor, bytes->data + from, from, corrie_min(READ_BLOCK, size - from));
     if (whole && lseek(descriptor, size, SEEK_SET) == size)
         bytes->size = size;
     return CORRIE_OK;
@@ -111,7 +111,7 @@ static corrie_status read_to_end(corrie_file *file, int descriptor, corrie_bytes
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
         } else if (errno != EINTR) {
-            return cannot_read(file, errno);
+            return corrie_cannot_read(file, errno);
         }
     }
     return CORRIE_OK;
@@ -121,7 +121,7 @@ static corrie_status read_path(corrie_file *file, const char *path, corrie_bytes
     const int descriptor =
         strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
-        return cannot_read(file, errno);
+        return corrie_cannot_read(file, errno);
     struct stat facts;
     corrie_status status = CORRIE_OK;
     if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0)
@@ -203,5 +203,7 @@ int64_t corrie_file_size(const corrie_file *file) {
 }
 
 const char *corrie_file_text(const corrie_file *file) {
-    return file && file->format != CORRIE_FORMAT_UNKNOWN && file->format != CORRIE_FORMAT_NPY ? file->begin : NULL;
+    return file && !file->group && file->format != CORRIE_FORMAT_UNKNOWN && file->format != CORRIE_FORMAT_NPY
+               ? file->begin
+               : NULL;
 }

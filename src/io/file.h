@@ -25,7 +25,21 @@ struct corrie_file {
     bool ends_in_newline; /* before one was added */
     /* Text has no byte-order mark and no NUL, and each of its lines ends in '\n', the last too. NULs follow `end`. */
     const char *begin, *end;
+
+    /* Of a file that ranks read together; see shares_open.c. If they have divided it, this rank's items are those from
+     * `own_lines` on, and `skipped_lines` lines of the file are missing before them. */
+    struct corrie_group *group;
+    const char *own_lines;
+    int64_t skipped_lines;
 };
+
+/* What a reader returns on all ranks, with no message, if one of them must read the whole of a divided file after all.
+ */
+#define CORRIE_INDIVISIBLE CORRIE_UNSUPPORTED
+
+/* Reads `size` bytes from an offset, or fails. */
+bool corrie_read_range(int descriptor, char *data, int64_t offset, int64_t size);
+corrie_status corrie_cannot_read(const corrie_file *file, int error);
 
 /* Makes room for `more` bytes, or refuses to pass the limit. */
 corrie_status corrie_bytes_reserve(corrie_file *file, corrie_bytes *bytes, int64_t more);
@@ -45,7 +59,9 @@ corrie_status corrie_recognise(corrie_file *file, corrie_bytes *bytes);
 static inline corrie_status corrie_check_read(const corrie_file *file, const void *result) {
     if (file && !result)
         corrie_set_message(file->context, "%s: the place for the result is NULL", file->name);
-    return file && result ? CORRIE_OK : CORRIE_INVALID_ARGUMENT;
+    else if (file && file->group)
+        corrie_set_message(file->context, "%s: the ranks have opened it together, and must read it so", file->name);
+    return file && result && !file->group ? CORRIE_OK : CORRIE_INVALID_ARGUMENT;
 }
 
 /* How messages call a format: "a BAL file". */

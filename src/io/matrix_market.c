@@ -180,11 +180,19 @@ static void number_array(const reader *in) {
 }
 
 static corrie_status refuse_count(const corrie_file *file, const reader *in) {
-    const bool too_few = in->chunks.items < in->count;
-    return CORRIE_FAIL_AT(file, too_few ? file->end : locate_entry(in, in->count), CORRIE_SYNTAX_ERROR,
-                          "%s: the header promises %lld entries, and it holds %lld",
+    const bool too_few = in->chunks.total < in->count;
+    CORRIE_TRY(corrie_leave_to_holder(file, &in->chunks, in->count));
+    return CORRIE_FAIL_AT(file, too_few ? file->end : locate_entry(in, in->count - in->chunks.skipped),
+                          CORRIE_SYNTAX_ERROR, "%s: the header promises %lld entries, and it holds %lld",
                           too_few ? "the file is cut off" : "the file goes on past its last entry",
-                          (long long)in->count, (long long)in->chunks.items);
+                          (long long)in->count, (long long)in->chunks.total);
+}
+
+bool corrie_starts_coordinates(const corrie_file *file) {
+    reader in = {0};
+    const char *at = corrie_skip_space(file->begin);
+    return file->format == CORRIE_FORMAT_MATRIX_MARKET && read_banner(file, &at, &in) == CORRIE_OK && !in.is_array &&
+           read_sizes(file, &at, &in) == CORRIE_OK;
 }
 
 corrie_status corrie_read_matrix_market(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets) {
@@ -197,8 +205,8 @@ corrie_status corrie_read_matrix_market(const corrie_file *file, corrie_arena *s
         in.count = in.chunks.items;
         in.below = -1;
     }
-    if (in.chunks.items == in.count) {
-        CORRIE_TRY(corrie_triplets_create(file->context, in.rows, in.cols, in.count, in.symmetry, triplets));
+    if (in.chunks.total == in.count) {
+        CORRIE_TRY(corrie_triplets_create(file->context, in.rows, in.cols, in.chunks.items, in.symmetry, triplets));
         (*triplets)->is_dense = in.is_array;
         in.row = (*triplets)->row_indices.data;
         in.col = (*triplets)->col_indices.data;

@@ -10,7 +10,7 @@ enum {
 
 int64_t corrie_line_of(const corrie_file *file, const char *at) {
     const int64_t length = corrie_min(at - file->begin, file->end - file->begin - 1);
-    int64_t line = 1;
+    int64_t line = file->own_lines && at >= file->own_lines ? 1 + file->skipped_lines : 1;
     for (int64_t k = 0; k < length; k++)
         line += file->begin[k] == '\n';
     return line;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/slices.h"
+
 enum {
     CHUNK_BYTES = 128 << 10
 };
@@ -82,6 +84,7 @@ int64_t corrie_count_words(const char *begin, const char *end) {
 
 corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, const char *begin, corrie_cutter *cut,
                                 corrie_counter *count, const void *data, corrie_chunks *chunks) {
+    begin = file->own_lines && file->own_lines > begin ? file->own_lines : begin;
     corrie_chunk *const list = corrie_host_alloc(arena, (file->end - begin) / CHUNK_BYTES + 1, sizeof *list);
     if (!list)
         return CORRIE_OUT_OF_MEMORY;
@@ -100,8 +103,22 @@ corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, co
         list[k].first = items;
         items += list[k].count;
     }
-    *chunks = (corrie_chunks){list, used, items};
+    *chunks = (corrie_chunks){list, used, items, 0, items};
+    if (file->own_lines) {
+        int64_t *starts = NULL;
+        CORRIE_TRY(corrie_slices_find(file->group, arena, items, &starts));
+        chunks->skipped = starts[file->group->rank];
+        chunks->total = starts[file->group->ranks];
+    }
     return CORRIE_OK;
+}
+
+corrie_status corrie_leave_to_holder(const corrie_file *file, const corrie_chunks *chunks, int64_t item) {
+    if (!file->own_lines)
+        return CORRIE_OK;
+    const bool holds = item < chunks->total ? item >= chunks->skipped && item < chunks->skipped + chunks->items
+                                            : file->group->rank == file->group->ranks - 1;
+    return holds ? CORRIE_OK : corrie_group_meet(file->group);
 }
 
 const corrie_fault *corrie_parse_chunks(const corrie_file *file, const corrie_chunks *chunks, corrie_parser *parse,

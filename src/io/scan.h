@@ -96,6 +96,7 @@ typedef struct corrie_chunk {
 typedef struct corrie_chunks {
     corrie_chunk *list;
     int64_t count, items;
+    int64_t skipped, total; /* the items of earlier ranks, if ranks have divided the file, and those of all */
 } corrie_chunks;
 
 /* Counts the items of [begin, end). `data` is the reader's. */
@@ -114,6 +115,10 @@ corrie_status corrie_cut_chunks(const corrie_file *file, corrie_arena *arena, co
 /* The second pass. Returns the first fault, or NULL. */
 const corrie_fault *corrie_parse_chunks(const corrie_file *file, const corrie_chunks *chunks, corrie_parser *parse,
                                         const void *data);
+
+/* Before a refusal at an item of the whole file, or at its end: the rank that holds the place goes on to make it, and
+ * the others get its failure here. */
+corrie_status corrie_leave_to_holder(const corrie_file *file, const corrie_chunks *chunks, int64_t item);
 
 /* The chunk that holds an item. */
 const corrie_chunk *corrie_chunk_of(const corrie_chunks *chunks, int64_t item);

@@ -5,6 +5,7 @@
  * hold the whole matrix, whose triangles must agree to rounding; the lower is kept and mirrored. */
 #include <math.h>
 
+#include "core/group.h"
 #include "io/triplets.h"
 
 enum {
@@ -170,6 +171,10 @@ corrie_status corrie_complete_triangles(const corrie_file *file, corrie_arena *s
     int64_t *starts = corrie_host_alloc(scratch, in.count / BLOCK + 2, sizeof *starts), lower, upper;
     CORRIE_TRY(scratch->status);
     count_sides(&in, starts, &lower, &upper);
+    double sides[] = {(double)lower, (double)upper};
+    CORRIE_TRY(corrie_group_sum(file->group, sides, CORRIE_COUNT_OF(sides)));
+    if (file->group && sides[0] > 0 && sides[1] > 0) /* an entry and its image may be on two ranks */
+        return CORRIE_INDIVISIBLE;
     if (lower > 0 && upper > 0) {
         CORRIE_TRY(drop_repeated_triangle(&in, scratch, triplets->rows, lower + upper));
         count_sides(&in, starts, &lower, &upper);

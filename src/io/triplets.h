@@ -24,6 +24,9 @@ corrie_status corrie_check_square(const corrie_file *file, const char *at, corri
 /* The line after the title, if the file has the header of a Harwell-Boeing file; otherwise NULL. */
 const char *corrie_find_harwell_boeing(const corrie_file *file);
 
+/* Whether the text begins with the whole header of a Matrix Market file in the coordinate layout. */
+bool corrie_starts_coordinates(const corrie_file *file);
+
 corrie_status corrie_read_matrix_market(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);
 corrie_status corrie_read_harwell_boeing(const corrie_file *file, corrie_arena *scratch, corrie_triplets **triplets);
 

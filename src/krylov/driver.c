@@ -110,7 +110,7 @@ static corrie_status queue_batch(corrie_krylov *krylov, int64_t count) {
 
 /* A look at the record costs about as much as one idle iteration, so batches grow with the iterations done. */
 static int64_t batch_length(const corrie_krylov *krylov) {
-    if (!corrie_on_gpu(krylov->context))
+    if (!corrie_on_gpu(krylov->context) || krylov->reduction.combine) /* which waits anyway */
         return 1;
     const int64_t done = krylov->seen.iterations;
     int64_t length = LONGEST_FUSED_BATCH;

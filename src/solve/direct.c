@@ -2,6 +2,7 @@
 #include "core/array.h"
 #include "direct/cholesky.h"
 #include "solve/refine.h"
+#include "sparse/split.h"
 
 typedef struct direct {
     corrie_arena arena;
@@ -32,7 +33,7 @@ static corrie_status check_options(const corrie_linear_system *system) {
 
 /* Makes a permutation, which counts from `base`, the ordering of every later analysis. */
 static corrie_status keep_permutation(direct *method, const corrie_array *permutation, int64_t base) {
-    const int64_t n = method->facts->rows;
+    const int64_t n = method->facts->total_rows;
     CORRIE_TRY(corrie_array_check(method->arena.context, permutation, n, 1, "the permutation"));
     corrie_arena arena = {.context = method->arena.context};
     int32_t *given = corrie_host_alloc(&arena, n, sizeof *given);
@@ -57,6 +58,11 @@ static void forget_factor(direct *method) {
 
 static corrie_status order(direct *method) {
     corrie_matrix *matrix = method->system->matrix;
+    if (method->facts->group) {
+        corrie_lower_rows rows;
+        CORRIE_TRY(corrie_split_lower_rows(matrix, &method->work_arena, &rows));
+        return corrie_cholesky_create_spread(method->facts->group, &rows, &method->settings, &method->cholesky);
+    }
     corrie_csr_pattern csr;
     CORRIE_TRY(corrie_matrix_host_pattern(matrix, &method->work_arena, &csr));
     const corrie_pattern pattern = {.nodes = (int32_t)method->facts->rows,
@@ -120,7 +126,8 @@ static corrie_status prepare(direct *method) {
     corrie_arena_release(&method->work_arena);
     method->values =
         corrie_backend_alloc(&method->work_arena, method->facts->nonzeros, corrie_real_size(method->facts->precision));
-    return method->work_arena.status;
+    CORRIE_TRY(method->work_arena.status);
+    return corrie_group_meet(method->facts->group); /* so that all ranks keep their factors, or none */
 }
 
 static corrie_status factor(direct *method) {
@@ -144,7 +151,8 @@ static corrie_status factor(direct *method) {
 static corrie_status factor_in_double(direct *method) {
     const corrie_array permutation = corrie_backend_array(
         method->arena.context, corrie_cholesky_permutation(method->cholesky), CORRIE_INT32, method->facts->rows, 1);
-    CORRIE_TRY(keep_permutation(method, &permutation, 0));
+    if (!method->facts->group) /* whose first rank finds the same order again */
+        CORRIE_TRY(keep_permutation(method, &permutation, 0));
     forget_factor(method);
     method->settings.single_factor = false;
     method->reason = "in double precision, since single precision was too coarse for this matrix";

@@ -65,7 +65,7 @@ static corrie_krylov_settings settings_of(corrie_iterative *self) {
     const corrie_solver_options *options = &self->system->options;
     const bool least_squares = self->method == CORRIE_SOLVE_LSQR || self->method == CORRIE_SOLVE_LSMR;
     const double usual_tolerance = self->facts->precision == CORRIE_SINGLE ? 1e-4 : 1e-8;
-    const int64_t usual_limit = corrie_max(10 * corrie_min(self->facts->rows, self->facts->cols),
+    const int64_t usual_limit = corrie_max(10 * corrie_min(self->facts->total_rows, self->facts->total_cols),
                                            least_squares ? LEAST_LIMIT_OF_LEAST_SQUARES : LEAST_LIMIT);
     return (corrie_krylov_settings){
         .tolerance = options->tolerance == CORRIE_AUTO ? usual_tolerance : options->tolerance,

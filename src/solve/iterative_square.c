@@ -27,6 +27,11 @@ static bool is_cg(const square_method *self) {
     return self->base.method == CORRIE_SOLVE_CG;
 }
 
+/* What the preconditioner is made from. Ranks leave out the entries that couple them. */
+static corrie_matrix *own_block(const square_method *self) {
+    return corrie_matrix_own_block(self->base.system->matrix);
+}
+
 static bool is_incomplete(const square_method *self) {
     return self->base.preconditioner == CORRIE_PRECONDITIONER_IC0 ||
            self->base.preconditioner == CORRIE_PRECONDITIONER_ILU0;
@@ -54,20 +59,21 @@ static corrie_status choose_preconditioner(square_method *self) {
     if (chosen != CORRIE_PRECONDITIONER_BLOCK_JACOBI && options->block_size != CORRIE_AUTO)
         return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "`block_size` is only for block-jacobi");
     if (is_incomplete(self))
-        return corrie_matrix_need_entries(system->matrix, "factor");
+        return corrie_matrix_need_entries(own_block(self), "factor");
     if (chosen != CORRIE_PRECONDITIONER_JACOBI && chosen != CORRIE_PRECONDITIONER_BLOCK_JACOBI)
         return CORRIE_OK;
     if (!self->base.facts->has_entries)
         return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "a matrix of callbacks has no diagonal for Jacobi");
     self->block_size = chosen == CORRIE_PRECONDITIONER_JACOBI ? 1 : (int)options->block_size;
-    return self->block_size == CORRIE_AUTO ? corrie_jacobi_block_size(system->matrix, &self->block_size) : CORRIE_OK;
+    return self->block_size == CORRIE_AUTO ? corrie_jacobi_block_size(own_block(self), &self->block_size) : CORRIE_OK;
 }
 
 static corrie_status create(const corrie_linear_system *system, corrie_solver_method method, void **state) {
     CORRIE_TRY(corrie_iterative_create(system, method, sizeof(square_method), state));
     square_method *self = *state;
     const int64_t restart = system->options.restart == CORRIE_AUTO ? USUAL_RESTART : system->options.restart;
-    self->restart = method == CORRIE_SOLVE_GMRES ? (int)corrie_max(1, corrie_min(restart, self->base.facts->rows)) : 0;
+    self->restart =
+        method == CORRIE_SOLVE_GMRES ? (int)corrie_max(1, corrie_min(restart, self->base.facts->total_rows)) : 0;
     self->failed_row = -1;
     return choose_preconditioner(self);
 }
@@ -122,7 +128,7 @@ static corrie_status make_preconditioner(square_method *self, corrie_operator *o
     const corrie_incomplete_kind kind =
         base->preconditioner == CORRIE_PRECONDITIONER_IC0 ? CORRIE_INCOMPLETE_CHOLESKY : CORRIE_INCOMPLETE_LU;
     if (is_incomplete(self) && !self->incomplete)
-        CORRIE_TRY(corrie_incomplete_create(base->system->matrix, kind, &self->incomplete));
+        CORRIE_TRY(corrie_incomplete_create(own_block(self), kind, &self->incomplete));
     if (self->block_size > 0)
         CORRIE_TRY(corrie_jacobi_init(&base->work_arena, base->facts, self->block_size, is_cg(self), &self->jacobi));
     if (self->incomplete)
@@ -140,11 +146,12 @@ static corrie_status make_preconditioner(square_method *self, corrie_operator *o
 
 static corrie_status make_cg(square_method *self, const corrie_square_system *system) {
     corrie_iterative *base = &self->base;
-    if (!system->preconditioner)
+    if (!system->preconditioner && !base->facts->group)
         CORRIE_TRY(corrie_cg_fused_init(&base->work_arena, base->system->matrix, &self->fused));
     CORRIE_TRY(corrie_cg_create(base->system->context, &system->matrix, system->preconditioner, &base->krylov));
     corrie_cg_extend(base->krylov,
                      &(corrie_cg_extras){.inverse_diagonal = system->inverse_diagonal,
+                                         .reduction = system->reduction,
                                          .iterate = self->fused.blocks > 0 ? corrie_cg_fused_iterate : NULL,
                                          .iterate_state = &self->fused});
     return CORRIE_OK;
@@ -160,6 +167,10 @@ static corrie_status make_gmres(square_method *self, const corrie_square_system 
         self->restart = (int)corrie_max(LEAST_USUAL_RESTART, corrie_min(fitting, self->restart));
         self->restart_lowered = true;
     }
+    int64_t least = self->restart;
+    CORRIE_TRY(corrie_group_first(self->base.facts->group, &least));
+    self->restart_lowered = self->restart_lowered || least < self->restart;
+    self->restart = (int)least;
     return corrie_gmres_create(context, system, self->restart, &self->base.krylov);
 }
 
@@ -170,7 +181,8 @@ static corrie_status make_work(square_method *self) {
     CORRIE_TRY(make_preconditioner(self, &preconditioner));
     const corrie_square_system system = {.matrix = corrie_matrix_operator(base->system->matrix),
                                          .preconditioner = preconditioner.apply ? &preconditioner : NULL,
-                                         .inverse_diagonal = self->block_size == 1 ? self->jacobi.inverse : NULL};
+                                         .inverse_diagonal = self->block_size == 1 ? self->jacobi.inverse : NULL,
+                                         .reduction = corrie_group_reduction(base->facts->group)};
     if (base->method == CORRIE_SOLVE_BICGSTAB)
         return corrie_bicgstab_create(base->system->context, &system, &base->krylov);
     return is_cg(self) ? make_cg(self, &system) : make_gmres(self, &system);
@@ -186,7 +198,7 @@ static corrie_status refresh(void *state) {
         CORRIE_TRY(make_work(self));
     CORRIE_TRY(corrie_cg_fused_refresh(&self->fused, matrix));
     if (self->block_size > 0)
-        return corrie_jacobi_refresh(&self->jacobi, matrix, &self->failed_row);
+        return corrie_jacobi_refresh(&self->jacobi, own_block(self), &self->failed_row);
     if (!self->incomplete)
         return CORRIE_OK;
     const corrie_status status = corrie_incomplete_refresh(self->incomplete);
@@ -200,7 +212,7 @@ static void describe(const void *state, corrie_solver_report *report) {
     if (self->restart_lowered)
         report->method_reason = "asked for; it restarts sooner than usual, for want of memory";
     if (self->failed_row >= 0)
-        report->failed_column = self->failed_row + self->base.facts->index_base;
+        report->failed_column = self->failed_row + corrie_matrix_facts_of(own_block(self))->index_base;
     report->preconditioner_shift = self->incomplete ? corrie_incomplete_shift(self->incomplete) : 0;
 }
 

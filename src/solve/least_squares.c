@@ -19,7 +19,8 @@ static corrie_status create(const corrie_linear_system *system, corrie_solver_me
     self->norms_arena.context = system->context;
     self->base.preconditioner = CORRIE_PRECONDITIONER_NONE;
     if (system->options.preconditioner == CORRIE_PRECONDITIONER_JACOBI)
-        return corrie_matrix_need_entries(system->matrix, "take the lengths of its columns from");
+        return corrie_matrix_need_entries(corrie_matrix_own_block(system->matrix),
+                                          "take the lengths of its columns from");
     return CORRIE_OK;
 }
 
@@ -50,7 +51,7 @@ static bool may_scale(const corrie_iterative *base) {
     const corrie_solver_options *options = &base->system->options;
     if (options->preconditioner != CORRIE_PRECONDITIONER_AUTO)
         return options->preconditioner == CORRIE_PRECONDITIONER_JACOBI;
-    return base->facts->has_entries && (base->facts->rows >= base->facts->cols || options->damping > 0);
+    return base->facts->has_entries && (base->facts->total_rows >= base->facts->total_cols || options->damping > 0);
 }
 
 /* Keeps the norms only if they are to be used. The greatest spread that is left alone is the square root of that at
@@ -84,7 +85,8 @@ static corrie_status refresh(void *state) {
     corrie_matrix *matrix = base->system->matrix;
     corrie_bidiagonal_system system = {.matrix = corrie_matrix_operator(matrix),
                                        .lsmr = base->method == CORRIE_SOLVE_LSMR,
-                                       .damped = base->system->options.damping > 0};
+                                       .damped = base->system->options.damping > 0,
+                                       .reduction = corrie_group_reduction(base->facts->group)};
     CORRIE_TRY(corrie_matrix_transposed_operator(matrix, &system.transposed));
     if (may_scale(base))
         CORRIE_TRY(choose_scaling(self));

@@ -24,8 +24,7 @@ const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method)
         [CORRIE_SOLVE_AUTO] = &corrie_method_auto,         [CORRIE_SOLVE_CG] = &corrie_method_cg,
         [CORRIE_SOLVE_BICGSTAB] = &corrie_method_bicgstab, [CORRIE_SOLVE_GMRES] = &corrie_method_gmres,
         [CORRIE_SOLVE_LSQR] = &corrie_method_lsqr,         [CORRIE_SOLVE_LSMR] = &corrie_method_lsmr,
-        [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky,
-        [CORRIE_SOLVE_TRIANGULAR] = &corrie_method_triangular,
+        [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky, [CORRIE_SOLVE_TRIANGULAR] = &corrie_method_triangular,
     };
     return methods[method];
 }
@@ -73,11 +72,11 @@ corrie_status corrie_allowed_methods(const corrie_linear_system *system, corrie_
     const corrie_matrix_facts *facts = corrie_matrix_facts_of(system->matrix);
     const bool is_auto = o->method == CORRIE_SOLVE_AUTO;
     *deciding = NULL;
-    *allowed = (is_auto ? EVERY : 1U << o->method) & (facts->rows == facts->cols ? EVERY : LEAST_SQUARES);
+    *allowed = (is_auto ? EVERY : 1U << o->method) & (facts->total_rows == facts->total_cols ? EVERY : LEAST_SQUARES);
     if (!*allowed)
         return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED,
                            "the matrix is %lld x %lld, and %s solves only square systems: use lsqr, lsmr or qr",
-                           (long long)facts->rows, (long long)facts->cols, corrie_method_names[o->method]);
+                           (long long)facts->total_rows, (long long)facts->total_cols, corrie_method_names[o->method]);
     const demand demands[] = {
         {"triangle", o->triangle != CORRIE_TRIANGLE_NONE, is_auto ? TRIANGULAR : TRIANGULAR | CG | CHOLESKY},
         {"transposed", o->transposed, TRIANGULAR},

@@ -21,6 +21,7 @@ typedef struct checks {
 typedef struct refiner {
     const corrie_refinement *given;
     corrie_context *context;
+    const corrie_matrix_facts *facts;
     const corrie_solver_options *options;
     corrie_vectors vectors;
     size_t bytes; /* of a column */
@@ -40,6 +41,17 @@ typedef struct column {
     bool is_coarse; /* its residual is far above rounding, though its backward error is small */
 } column;
 
+/* Turns each rank's sizes into those of the whole vectors. */
+static corrie_status join_ranks(corrie_group *group, int count, checks *arrived) {
+    CORRIE_TRY(corrie_group_greatest(group, &arrived->greatest_entry, 1));
+    for (corrie_residual_sizes *sizes = arrived->sizes; sizes < arrived->sizes + count; sizes++) {
+        CORRIE_TRY(corrie_group_greatest(group, sizes->greatest, CORRIE_COUNT_OF(sizes->greatest)));
+        CORRIE_TRY(corrie_group_norm(group, &sizes->residual_norm));
+        CORRIE_TRY(corrie_group_norm(group, &sizes->rhs_norm));
+    }
+    return CORRIE_OK;
+}
+
 /* Leaves the last column's residual in `residual`. */
 static corrie_status measure(refiner *self, int count, const char *b, const char *x, corrie_residual_sizes *sizes) {
     const size_t bytes = offsetof(checks, sizes) + (size_t)count * sizeof *sizes;
@@ -48,7 +60,7 @@ static corrie_status measure(refiner *self, int count, const char *b, const char
     double *greatest_entry = self->given->greatest_entry;
     if (*greatest_entry < 0) {
         corrie_vectors entries = self->vectors;
-        entries.count = corrie_matrix_facts_of(self->given->system->matrix)->nonzeros;
+        entries.count = self->facts->nonzeros;
         steps->find_greatest(&entries, self->given->values, &self->queued->greatest_entry);
     }
     for (int k = 0; k < count; k++, b += self->bytes, x += self->bytes) {
@@ -60,6 +72,8 @@ static corrie_status measure(refiner *self, int count, const char *b, const char
     }
     checks arrived;
     CORRIE_TRY(corrie_download(self->context, &arrived, self->queued, bytes));
+    if (self->facts->group)
+        CORRIE_TRY(join_ranks(self->facts->group, count, &arrived));
     *greatest_entry = fmax(*greatest_entry, arrived.greatest_entry);
     self->matrix_size = fmax(*greatest_entry, fabs(self->options->shift));
     for (int k = 0; k < count; k++)
@@ -135,6 +149,7 @@ static corrie_status compare_with_rounding(refiner *self, column *at) {
         CORRIE_TRY(corrie_matrix_product(matrix, -factors[k], at->x, 1, self->residual));
         corrie_vector_norm(&self->vectors, self->residual, queued);
         CORRIE_TRY(corrie_download(self->context, &noise, queued, sizeof noise));
+        CORRIE_TRY(corrie_group_norm(self->facts->group, &noise));
         at->is_coarse = at->sizes.residual_norm > NOISE_MARGIN * noise;
     }
     return CORRIE_OK;
@@ -146,11 +161,11 @@ static corrie_status compare_with_rounding(refiner *self, column *at) {
 static corrie_status judge(const refiner *self, const column *at, char *message, size_t size) {
     const double error = backward_error(self, &at->sizes), relative = relative_residual(&at->sizes);
     const bool by_error = self->options->tolerance == CORRIE_AUTO;
-    const double room = at->stalled && !self->given->inexact ? sqrt((double)self->vectors.count) : 1;
+    const double room = at->stalled && !self->given->inexact ? sqrt((double)self->facts->total_rows) : 1;
     const bool met = by_error ? error <= room * rounding_level(self) && !at->is_coarse : is_finished(self, at);
     if (met && (!by_error || relative <= (self->vectors.single ? 1e-1 : 1e-3)))
         return CORRIE_OK;
-    const int64_t number = at->index + corrie_matrix_facts_of(self->given->system->matrix)->index_base;
+    const int64_t number = at->index + self->facts->index_base;
     const bool stalled = met || at->stalled;
     const char *cause = met               ? "the matrix is singular, or nearly so"
                         : self->cancelled ? "refinement was cancelled"
@@ -190,6 +205,7 @@ corrie_status corrie_refine(const corrie_refinement *refinement, int64_t count, 
     const corrie_matrix_facts *facts = corrie_matrix_facts_of(refinement->system->matrix);
     refiner self = {.given = refinement,
                     .context = facts->context,
+                    .facts = facts,
                     .options = &refinement->system->options,
                     .bytes = (size_t)facts->rows * corrie_real_size(facts->precision)};
     CORRIE_TRY(corrie_vectors_init(self.context, facts->rows, facts->precision, &self.vectors));

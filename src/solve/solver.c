@@ -1,7 +1,7 @@
 /* corrie_solver: all that the linear methods have in common. */
 #include "core/options.h"
 #include "dense/columns.h"
-#include "solve/method.h"
+#include "solve/ranks.h"
 
 struct corrie_solver {
     corrie_arena arena;
@@ -12,10 +12,26 @@ struct corrie_solver {
     int64_t fresh_version; /* of the values that the method last took with success */
     double analysis_seconds;
     corrie_solver_report report;
+    corrie_solver_ranks ranks;
 };
 
 static bool ran_but_failed(corrie_status status) {
     return status != CORRIE_OK && status < CORRIE_INVALID_ARGUMENT;
+}
+
+static void describe(corrie_solver *solver) {
+    solver->method->describe(solver->state, &solver->report);
+    if (solver->ranks.reason)
+        solver->report.method_reason = solver->ranks.reason;
+}
+
+/* Gives all ranks of a split matrix one outcome. `solver` may be NULL after a failure of the call. */
+static corrie_status conclude(corrie_matrix *matrix, corrie_solver *solver, corrie_status status) {
+    corrie_group *group = corrie_matrix_facts_of(matrix)->group;
+    status = corrie_group_conclude(group, status);
+    if (group && solver && ran_but_failed(status))
+        (void)corrie_group_first(group, &solver->report.failed_column); /* all ranks are here */
+    return status;
 }
 
 static corrie_status refresh(corrie_solver *solver) {
@@ -25,10 +41,12 @@ static corrie_status refresh(corrie_solver *solver) {
     if (status == CORRIE_OK)
         status = solver->method->refresh(solver->state);
     if (status == CORRIE_OK)
+        status = corrie_group_meet(solver->ranks.group);
+    if (status == CORRIE_OK)
         solver->fresh_version = corrie_matrix_facts_of(solver->given)->version;
     solver->report = (corrie_solver_report){.failed_column = -1,
                                             .setup_seconds = solver->analysis_seconds + corrie_seconds() - start};
-    solver->method->describe(solver->state, &solver->report);
+    describe(solver);
     return status;
 }
 
@@ -39,6 +57,8 @@ static corrie_status set_up(corrie_solver *solver, const corrie_solver_options *
     corrie_method_set allowed;
     const char *deciding;
     CORRIE_TRY(corrie_allowed_methods(system, &allowed, &deciding));
+    if (corrie_matrix_facts_of(solver->given)->group)
+        CORRIE_TRY(corrie_solver_ranks_begin(system, allowed, &solver->ranks));
     const bool mirrors = system->options.method == CORRIE_SOLVE_CG || system->options.method == CORRIE_SOLVE_CHOLESKY;
     if (mirrors && system->options.triangle != CORRIE_TRIANGLE_NONE && !corrie_matrix_is_mirrored(solver->given)) {
         CORRIE_TRY(corrie_matrix_derive(solver->given, false, system->options.triangle, &solver->mirrored));
@@ -61,14 +81,15 @@ corrie_status corrie_solver_create(corrie_matrix *matrix, const corrie_solver_op
         return CORRIE_INVALID_ARGUMENT;
     corrie_context *context = corrie_matrix_facts_of(matrix)->context;
     if (!solver)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "there is no place for the solver");
+        return conclude(matrix, NULL,
+                        CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "there is no place for the solver"));
     corrie_arena arena = {.context = context};
     corrie_solver *made = corrie_host_alloc(&arena, 1, sizeof *made);
     if (!made)
-        return arena.status;
+        return conclude(matrix, NULL, arena.status);
     *made = (corrie_solver){.arena = arena, .given = matrix, .system = {.context = context, .matrix = matrix}};
     const int caller_device = corrie_enter(context);
-    const corrie_status status = corrie_leave(context, caller_device, set_up(made, options));
+    const corrie_status status = conclude(matrix, made, corrie_leave(context, caller_device, set_up(made, options)));
     if (status == CORRIE_OK || ran_but_failed(status))
         *solver = made;
     else
@@ -92,7 +113,7 @@ corrie_status corrie_solver_refresh(corrie_solver *solver) {
     if (!solver)
         return CORRIE_INVALID_ARGUMENT;
     const int caller_device = corrie_enter(solver->system.context);
-    return corrie_leave(solver->system.context, caller_device, refresh(solver));
+    return conclude(solver->given, solver, corrie_leave(solver->system.context, caller_device, refresh(solver)));
 }
 
 static corrie_status open_columns(const corrie_solver *solver, const corrie_array *b, const corrie_array *x,
@@ -116,9 +137,10 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     report->solve_seconds = 0;
     CORRIE_TRY(corrie_array_check(context, b, facts->rows, -1, "b"));
     CORRIE_TRY(corrie_check_real_output(context, x, facts->cols, b->cols, "x"));
+    CORRIE_TRY(corrie_group_check_same(facts->group, (uint64_t)b->cols, "the number of right-hand sides"));
     if (solver->fresh_version != facts->version)
         CORRIE_TRY(refresh(solver));
-    if (b->cols == 0 || (facts->rows == 0 && facts->cols == 0))
+    if (b->cols == 0 || (facts->total_rows == 0 && facts->total_cols == 0))
         return CORRIE_OK;
 
     const double start = corrie_seconds();
@@ -126,7 +148,7 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     CORRIE_TRY(open_columns(solver, b, x, scratch, &rhs, &solution));
     const corrie_status status =
         solver->method->solve(solver->state, b->cols, rhs.plain.data, solution.plain.data, with_report ? report : NULL);
-    solver->method->describe(solver->state, report);
+    describe(solver);
     if (report->failed_column >= 0) /* a factor made on the way has failed, and the next solve must not touch x */
         solver->fresh_version = 0;
     if (status == CORRIE_OK || ran_but_failed(status)) {
@@ -142,12 +164,15 @@ corrie_status corrie_solver_solve(corrie_solver *solver, const corrie_array *b, 
     if (!solver)
         return CORRIE_INVALID_ARGUMENT;
     corrie_arena scratch = {.context = solver->system.context};
-    CORRIE_TRY(corrie_report_check(scratch.context, report));
+    const corrie_status checked = corrie_report_check(scratch.context, report);
+    if (checked != CORRIE_OK)
+        return conclude(solver->given, solver, checked);
     const int caller_device = corrie_enter(scratch.context);
-    const corrie_status status = solve(solver, b, x, report != NULL, &scratch);
+    corrie_status status = solve(solver, b, x, report != NULL || solver->ranks.group, &scratch);
     corrie_arena_release(&scratch);
+    status = conclude(solver->given, solver, corrie_leave(scratch.context, caller_device, status));
     corrie_solver_describe(solver, report);
-    return corrie_leave(scratch.context, caller_device, status);
+    return status;
 }
 
 void corrie_solver_describe(const corrie_solver *solver, corrie_solver_report *report) {
@@ -160,6 +185,8 @@ const corrie_matrix_facts *corrie_solver_facts(const corrie_solver *solver) {
 }
 
 corrie_status corrie_solver_cholesky(corrie_solver *solver, struct corrie_cholesky **cholesky) {
+    if (solver->ranks.group)
+        return CORRIE_FAIL(solver->system.context, CORRIE_UNSUPPORTED, "no rank holds the whole factor");
     if (solver->fresh_version != corrie_solver_facts(solver)->version)
         CORRIE_TRY(refresh(solver));
     *cholesky = solver->method->cholesky ? solver->method->cholesky(solver->state) : NULL;

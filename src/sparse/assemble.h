@@ -11,6 +11,7 @@ typedef struct corrie_entries {
     int64_t rows, cols;
     const corrie_array *offsets, *row_indices, *col_indices, *values;
     corrie_matrix_options options;
+    struct corrie_group *group; /* if these are one rank's rows of a split matrix */
 } corrie_entries;
 
 /* How the values as given become those of the CSR; see corrie_pass_data. Start one as {.arena = {.context = place}}. */

@@ -2,6 +2,7 @@
 #include "core/array.h"
 #include "core/options.h"
 #include "sparse/matrix_state.h"
+#include "sparse/split.h"
 
 static const corrie_matrix_options default_options = {.size = sizeof(corrie_matrix_options)};
 
@@ -35,7 +36,14 @@ bool corrie_matrix_is_mirrored(const corrie_matrix *matrix) {
     return matrix->mirrored;
 }
 
+corrie_matrix *corrie_matrix_own_block(corrie_matrix *matrix) {
+    return matrix->split ? matrix->split->own : matrix;
+}
+
 corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need) {
+    if (matrix->split)
+        return CORRIE_FAIL(matrix->facts.context, CORRIE_UNSUPPORTED, "no rank has all the matrix's entries to %s",
+                           need);
     if (matrix->facts.has_entries)
         return CORRIE_OK;
     return CORRIE_FAIL(matrix->facts.context, CORRIE_UNSUPPORTED, "a matrix of callbacks has no entries to %s", need);
@@ -87,7 +95,7 @@ static int64_t room_for_storage(const corrie_entries *entries) {
 
 /* A few entries can come with billions of rows, and a host grants memory that it lacks. So the offsets are asked about
  * first: those of the storage, and those of the assembly unless the caller's may serve. */
-static corrie_status check_room_for_rows(corrie_context *place, const corrie_entries *entries) {
+corrie_status corrie_check_room_for_rows(corrie_context *place, const corrie_entries *entries) {
     const int64_t bytes = entries->rows * (entries->row_indices ? 16 : 8);
     if (corrie_on_gpu(place) || bytes < INT64_C(1) << 27 || corrie_memory_fits(place, bytes))
         return CORRIE_OK;
@@ -100,7 +108,7 @@ static corrie_status assemble(corrie_matrix *matrix, const corrie_entries *entri
                               corrie_arena *scratch, corrie_assembly *assembly, corrie_csr *csr) {
     corrie_context *context = matrix->facts.context;
     CORRIE_TRY(corrie_matrix_open_scratch(matrix, corrie_assembly_bytes(entries, true) + more_bytes, scratch));
-    CORRIE_TRY(check_room_for_rows(scratch->context, entries));
+    CORRIE_TRY(corrie_check_room_for_rows(scratch->context, entries));
     assembly->arena.context = scratch->context;
     const int64_t sorting_bytes =
         corrie_on_gpu(scratch->context) ? corrie_assembly_bytes(entries, false) + more_bytes : 0;
@@ -182,13 +190,15 @@ static corrie_status make_empty(corrie_context *context, int64_t rows, int64_t c
                                          .cols = cols,
                                          .index_base = options->index_base,
                                          .precision = options->precision,
-                                         .version = 1}};
+                                         .version = 1,
+                                         .total_rows = rows,
+                                         .total_cols = cols}};
     return CORRIE_OK;
 }
 
 corrie_status corrie_matrix_create(corrie_context *context, const corrie_entries *entries, corrie_matrix **matrix) {
     CORRIE_TRY(make_empty(context, entries->rows, entries->cols, &entries->options, matrix));
-    const corrie_status status = fill(*matrix, *entries);
+    const corrie_status status = entries->group ? corrie_split_fill(*matrix, entries) : fill(*matrix, *entries);
     if (status != CORRIE_OK) {
         corrie_matrix_destroy(*matrix);
         *matrix = NULL;
@@ -224,6 +234,8 @@ typedef enum entry_layout {
 
 static corrie_status check_and_create(corrie_context *context, entry_layout layout, corrie_entries *entries,
                                       const corrie_matrix_options *options, corrie_matrix **matrix) {
+    if (entries->group)
+        CORRIE_TRY(corrie_split_check_options(context, options));
     CORRIE_TRY(check_shape(context, entries->rows, entries->cols, options, &entries->options));
     CORRIE_TRY(corrie_array_check(context, entries->values, -1, 1, "values"));
     if (layout == BY_ROWS)
@@ -248,6 +260,11 @@ static corrie_status from_entries(corrie_context *context, entry_layout layout, 
         *matrix = NULL;
     }
     return status;
+}
+
+corrie_status corrie_matrix_from_entries(corrie_context *context, bool are_triplets, corrie_entries entries,
+                                         const corrie_matrix_options *options, corrie_matrix **matrix) {
+    return from_entries(context, are_triplets ? TRIPLETS : BY_ROWS, entries, options, matrix);
 }
 
 corrie_status corrie_matrix_from_csr(corrie_context *context, int64_t rows, int64_t cols,
@@ -312,14 +329,24 @@ static void release(corrie_matrix *matrix) {
     corrie_arena_release(&matrix->arena);
 }
 
+static void release_with_copies(corrie_matrix *matrix) {
+    if (!matrix)
+        return;
+    release(matrix->transposed);
+    release(matrix->whole);
+    release(matrix);
+}
+
 void corrie_matrix_destroy(corrie_matrix *matrix) {
     if (!matrix)
         return;
     corrie_context *context = matrix->facts.context;
     const int caller_device = corrie_enter(context);
-    release(matrix->transposed);
-    release(matrix->whole);
-    release(matrix);
+    if (matrix->split) {
+        release_with_copies(matrix->split->own);
+        release_with_copies(matrix->split->border);
+    }
+    release_with_copies(matrix);
     (void)corrie_leave(context, caller_device, CORRIE_OK);
 }
 
@@ -334,28 +361,30 @@ corrie_status corrie_matrix_replace_values(corrie_matrix *matrix, const corrie_a
 }
 
 static corrie_status set_values(corrie_matrix *matrix, const corrie_array *values) {
-    CORRIE_TRY(corrie_matrix_need_entries(matrix, "replace"));
+    CORRIE_TRY(corrie_matrix_need_entries(corrie_matrix_own_block(matrix), "replace"));
     CORRIE_TRY(corrie_array_check(matrix->facts.context, values, matrix->assembly.given_count, 1, "values"));
-    return corrie_matrix_replace_values(matrix, values);
+    return matrix->split ? corrie_split_replace_values(matrix, values) : corrie_matrix_replace_values(matrix, values);
 }
 
 corrie_status corrie_matrix_set_values(corrie_matrix *matrix, const corrie_array *values) {
     if (!matrix)
         return CORRIE_INVALID_ARGUMENT;
     const int caller_device = corrie_enter(matrix->facts.context);
-    return corrie_leave(matrix->facts.context, caller_device, set_values(matrix, values));
+    const corrie_status status = corrie_leave(matrix->facts.context, caller_device, set_values(matrix, values));
+    return corrie_group_conclude(matrix->facts.group, status);
 }
 
 void corrie_matrix_describe(const corrie_matrix *matrix, corrie_matrix_info *info) {
     if (!matrix)
         return;
     const corrie_matrix_facts *facts = &matrix->facts;
-    corrie_matrix_info ours = {.rows = facts->rows,
-                               .cols = facts->cols,
-                               .nonzeros = facts->nonzeros,
+    const corrie_storage *storage = matrix->split ? matrix->split->own->storage : matrix->storage;
+    corrie_matrix_info ours = {.rows = facts->total_rows,
+                               .cols = facts->total_cols,
+                               .nonzeros = matrix->split ? matrix->split->total_nonzeros : facts->nonzeros,
                                .resident_bytes = matrix->resident_bytes,
-                               .streamed_bytes = matrix->storage ? matrix->storage->streamed_bytes : 0,
-                               .format = matrix->storage ? matrix->storage->format : "callbacks",
+                               .streamed_bytes = storage ? storage->streamed_bytes : 0,
+                               .format = storage ? storage->format : "callbacks",
                                .precision = facts->precision,
                                .half_storage = facts->half};
     ours.resident_bytes += matrix->transposed ? matrix->transposed->resident_bytes : 0;

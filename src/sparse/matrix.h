@@ -3,8 +3,7 @@
 #ifndef CORRIE_SPARSE_MATRIX_H
 #define CORRIE_SPARSE_MATRIX_H
 
-#include "core/memory.h"
-#include "core/operator.h"
+#include "core/group.h"
 #include "corrie/matrix.h"
 #include "sparse/csr.h"
 
@@ -20,6 +19,11 @@ typedef struct corrie_matrix_facts {
     bool streamed;    /* part of it lives on the host */
     bool half;
     int64_t version; /* rises with each change of values */
+
+    /* With a group, the matrix is split among ranks (split.h), and the sizes above are this rank's. It has products,
+     * column norms, values and a test of symmetry, and refuses the rest. */
+    corrie_group *group;
+    int64_t total_rows, total_cols;
 } corrie_matrix_facts;
 
 const corrie_matrix_facts *corrie_matrix_facts_of(const corrie_matrix *matrix);
@@ -70,6 +74,10 @@ corrie_status corrie_matrix_derive(corrie_matrix *source, bool transposed, corri
 /* Gives it the source's present values, if they have changed. Waits if so. */
 corrie_status corrie_matrix_follow(corrie_matrix *derived, corrie_matrix *source);
 
+/* The matrix itself, or this rank's square block of a split one, whose `index_base` counts from the whole's first row.
+ */
+corrie_matrix *corrie_matrix_own_block(corrie_matrix *matrix);
+
 /* Whether the matrix is symmetric by construction. */
 bool corrie_matrix_is_mirrored(const corrie_matrix *matrix);
 
@@ -79,7 +87,7 @@ corrie_status corrie_matrix_open_scratch(corrie_matrix *matrix, int64_t bytes, c
 /* Releases it, and returns `status`, whose message it passes on from the host to the matrix's context. */
 corrie_status corrie_matrix_close_scratch(corrie_matrix *matrix, corrie_arena *scratch, corrie_status status);
 
-/* Refuses a matrix of callbacks. `need` ends the sentence "... has no entries to". */
+/* Refuses a matrix of callbacks, or a split one. `need` ends the sentence "... has no entries to". */
 corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need);
 
 extern const char *const corrie_triangle_names[];

@@ -18,6 +18,9 @@ struct corrie_matrix {
     corrie_storage *storage;
     corrie_assembly assembly;
 
+    /* or blocks that hold them, and then only the assembly, */
+    struct corrie_split *split;
+
     /* or callbacks. */
     corrie_apply_callback apply, apply_transposed;
     void *callback_data;
@@ -29,6 +32,11 @@ struct corrie_matrix {
     int64_t symmetric_version; /* the last that was found symmetric */
     int64_t source_version;    /* of a derived matrix: the last that it has followed */
 };
+
+/* The body of the public calls that make a matrix from CSR or triplets. */
+corrie_status corrie_matrix_from_entries(corrie_context *context, bool are_triplets, corrie_entries entries,
+                                         const corrie_matrix_options *options, corrie_matrix **matrix);
+corrie_status corrie_check_room_for_rows(corrie_context *place, const corrie_entries *entries);
 
 /* Entries of checked shape, to a matrix. */
 corrie_status corrie_matrix_create(corrie_context *context, const corrie_entries *entries, corrie_matrix **matrix);

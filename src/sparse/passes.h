@@ -140,13 +140,17 @@ CORRIE_SHARED double corrie_csr_at(const corrie_csr *csr, int64_t row, int64_t c
 }
 
 /* An entry that is a sum may have lost digits by cancelling, so its error is judged against the diagonal too. */
+CORRIE_SHARED bool corrie_differs_from_image(double value, double image, double row_diagonal, double column_diagonal,
+                                             bool single) {
+    const double diagonal = sqrt(fabs(row_diagonal)) * sqrt(fabs(column_diagonal));
+    return fabs(value - image) > (single ? 64 * FLT_EPSILON : 4096 * DBL_EPSILON) * fmax(fabs(value), diagonal);
+}
+
 CORRIE_SHARED bool corrie_pass_is_unsymmetric(const corrie_csr *csr, int64_t entry) {
     const int64_t i = corrie_row_of_entry(csr->offsets, csr->rows, entry), j = csr->columns[entry];
     const double value = corrie_real_at(csr->values, entry, csr->single), image = corrie_csr_at(csr, j, i);
-    if (value == image)
-        return false;
-    const double diagonal = sqrt(fabs(corrie_csr_at(csr, i, i))) * sqrt(fabs(corrie_csr_at(csr, j, j)));
-    return fabs(value - image) > (csr->single ? 64 * FLT_EPSILON : 4096 * DBL_EPSILON) * fmax(fabs(value), diagonal);
+    return value != image &&
+           corrie_differs_from_image(value, image, corrie_csr_at(csr, i, i), corrie_csr_at(csr, j, j), csr->single);
 }
 
 /* With `by_chunks` it takes whole chunks at once, so that an enormous row does not hold up its thread. */

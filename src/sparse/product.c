@@ -1,6 +1,7 @@
 /* Products with a matrix: as an operator, and for callers. */
 #include "dense/columns.h"
 #include "sparse/matrix_state.h"
+#include "sparse/split.h"
 
 static corrie_status call_back(const corrie_matrix *matrix, bool transposed, const void *x, void *y) {
     corrie_context *context = matrix->facts.context;
@@ -30,6 +31,8 @@ static corrie_status apply_update(void *state, const void *x, void *y, const dou
 }
 
 corrie_operator corrie_matrix_operator(corrie_matrix *matrix) {
+    if (matrix->split)
+        return corrie_split_operator(matrix, false);
     const corrie_matrix_facts *facts = &matrix->facts;
     return (corrie_operator){.rows = facts->rows,
                              .cols = facts->cols,
@@ -54,6 +57,10 @@ static corrie_status call_back_transposed(void *state, const void *x, void *y, c
 
 corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_operator *transposed) {
     CORRIE_TRY(check_transposable(matrix));
+    if (matrix->split) {
+        *transposed = corrie_split_operator(matrix, true);
+        return CORRIE_OK;
+    }
     if (matrix->storage)
         CORRIE_TRY(corrie_matrix_transposed(matrix, &matrix));
     *transposed = corrie_matrix_operator(matrix);
@@ -80,6 +87,8 @@ static corrie_status callback_product(const corrie_matrix *matrix, bool transpos
 }
 
 static corrie_status run_product(corrie_matrix *matrix, bool transposed, const corrie_product *product) {
+    if (matrix->split)
+        return corrie_split_product(matrix, transposed, product);
     if (!matrix->storage)
         return callback_product(matrix, transposed, product);
     if (transposed)
@@ -106,7 +115,9 @@ static corrie_status multiply_columns(corrie_matrix *matrix, bool transposed, co
     CORRIE_TRY(corrie_columns_open(scratch, y, type, product.beta == 0 ? 0 : CORRIE_COLUMNS_READ, &out));
     if (corrie_columns_overlap(&in, &out))
         CORRIE_TRY(corrie_columns_open(scratch, x, type, CORRIE_COLUMNS_READ | CORRIE_COLUMNS_APART, &in));
-    for (int64_t k = 0; k < x->cols && y->rows > 0; k++) {
+    CORRIE_TRY(
+        corrie_group_check_same(facts->group, 2 * (uint64_t)x->cols + transposed, "the product that they ask for"));
+    for (int64_t k = 0; k < x->cols && (y->rows > 0 || facts->group); k++) {
         product.x = corrie_column(&in, k);
         product.y = corrie_column(&out, k);
         CORRIE_TRY(run_product(matrix, transposed, &product));
@@ -123,7 +134,7 @@ static corrie_status multiply(corrie_matrix *matrix, bool transposed, double alp
     const corrie_status status =
         multiply_columns(matrix, transposed, (corrie_product){.alpha = alpha, .beta = beta}, x, y, &scratch);
     corrie_arena_release(&scratch);
-    return corrie_leave(scratch.context, caller_device, status);
+    return corrie_group_conclude(matrix->facts.group, corrie_leave(scratch.context, caller_device, status));
 }
 
 corrie_status corrie_matrix_multiply(corrie_matrix *matrix, double alpha, const corrie_array *x, double beta,

@@ -1,6 +1,7 @@
 /* What is read or derived from a matrix's entries, whatever their storage. */
 #include "core/array.h"
 #include "sparse/matrix_state.h"
+#include "sparse/split.h"
 
 enum {
     WITH_PATTERN = 1,
@@ -129,6 +130,8 @@ corrie_status corrie_matrix_to_csr(corrie_matrix *matrix, bool with_values, corr
 }
 
 corrie_status corrie_matrix_copy_values(corrie_matrix *matrix, void *values) {
+    if (matrix->split)
+        return corrie_split_copy_values(matrix, values);
     corrie_matrix *whole = NULL;
     CORRIE_TRY(whole_of(matrix, &whole));
     return whole->steps->unpack(whole->storage, &(corrie_csr){.place = matrix->facts.context, .values = values});
@@ -148,6 +151,8 @@ static corrie_status row_norms(corrie_matrix *matrix, double damping, corrie_are
 }
 
 corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms, double *spread) {
+    if (matrix->split)
+        return corrie_split_column_norms(matrix, damping, norms, spread);
     CORRIE_TRY(corrie_matrix_transposed(matrix, &matrix));
     CORRIE_TRY(whole_of(matrix, &matrix));
     corrie_arena scratch;
@@ -157,9 +162,11 @@ corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, 
 
 corrie_status corrie_matrix_check_symmetric(corrie_matrix *matrix) {
     const corrie_matrix_facts *facts = &matrix->facts;
-    if (facts->rows != facts->cols)
+    if (facts->total_rows != facts->total_cols)
         return CORRIE_FAIL(facts->context, CORRIE_INVALID_DATA, "the matrix is not symmetric: it is %lld x %lld",
-                           (long long)facts->rows, (long long)facts->cols);
+                           (long long)facts->total_rows, (long long)facts->total_cols);
+    if (matrix->split)
+        return corrie_split_check_symmetric(matrix);
     CORRIE_TRY(corrie_matrix_need_entries(matrix, "compare"));
     if (matrix->mirrored || matrix->symmetric_version == facts->version)
         return CORRIE_OK;

@@ -48,8 +48,8 @@ def test_pkg_config(library, project, version, compiler):
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-xc"], ["c++", "-std=c++11", "-xc++"]], ids=["c99", "c++"])
 def test_each_header_stands_alone(prefix, compiler):
-    headers = sorted((prefix / "include/corrie").iterdir())
-    assert [path.name for path in headers] == sorted(path.name for path in (ROOT / "include/corrie").iterdir())
+    headers = sorted(path for path in (prefix / "include/corrie").iterdir() if path.name != "mpi.h")
+    assert {path.name for path in headers} == {path.name for path in (ROOT / "include/corrie").iterdir()} - {"mpi.h"}
     run(*compiler, *STRICT, "-fsyntax-only", f"-I{prefix}/include", *headers)
 
 

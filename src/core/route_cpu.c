@@ -1,0 +1,14 @@
+#include "core/route.h"
+
+enum {
+    PARALLEL_ITEMS = 1 << 15
+};
+
+static void run(corrie_context *context, const corrie_shuffle *given) {
+    const corrie_shuffle shuffle = *given;
+#pragma omp parallel for num_threads(context->threads) schedule(static) if (shuffle.count > PARALLEL_ITEMS)
+    for (int64_t k = 0; k < shuffle.count; k++)
+        corrie_shuffle_item(&shuffle, k);
+}
+
+const corrie_shuffle_steps corrie_shuffle_cpu = {run};

@@ -1,0 +1,33 @@
+/* A Cholesky factor that is spread over a group of ranks. cholesky.h is its interface; this is between the two files.
+ */
+#ifndef CORRIE_DIRECT_SPREAD_H
+#define CORRIE_DIRECT_SPREAD_H
+
+#include "dense/fronts.h"
+#include "direct/cholesky.h"
+#include "direct/parts.h"
+#include "sparse/split.h"
+
+typedef struct corrie_spread_factor corrie_spread_factor;
+
+/* Each is as the function of cholesky.h with the like name. Even on failure, *factor can be destroyed. */
+corrie_status corrie_spread_create(corrie_group *group, const corrie_lower_rows *rows,
+                                   const corrie_cholesky_settings *settings, corrie_spread_factor **factor,
+                                   corrie_cholesky_cost *cost);
+void corrie_spread_destroy(corrie_spread_factor *factor);
+corrie_status corrie_spread_prepare(corrie_spread_factor *factor);
+corrie_status corrie_spread_factorise(corrie_spread_factor *factor, const void *values);
+corrie_status corrie_spread_solve(corrie_spread_factor *factor, int64_t count, const void *b, void *x);
+corrie_status corrie_spread_read_outcome(corrie_spread_factor *factor, corrie_cholesky_outcome *outcome);
+
+/* What it needs of cholesky.c. */
+corrie_amalgamation corrie_cholesky_amalgamation(const corrie_context *context);
+
+/* A prepared factor of one part, whose values are those of its entries. Even on failure, it can be destroyed. */
+corrie_status corrie_cholesky_of_part(corrie_context *context, corrie_part *part,
+                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
+
+/* Its forest, and room for the work of one right-hand side. */
+const corrie_forest *corrie_cholesky_forest(const corrie_cholesky *cholesky, void **work);
+
+#endif
