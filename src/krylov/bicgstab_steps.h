@@ -140,7 +140,7 @@ CORRIE_SHARED void corrie_bicgstab_find_omega(corrie_bicgstab_scalars *scalars) 
     scalars->factors.omega = weight * scalars->factors.alpha;
     scalars->factors.beta = weight == 0 ? 0 : rho / scalars->rho / weight;
     scalars->rho = weight == 0 ? 0 : rho;
-    scalars->rr = fmax(ss - weight * (2 * ts - weight * tt), 0);
+    scalars->rr = fmax(ss - weight * (2 * ts - weight * tt), 0.0);
 }
 
 CORRIE_SHARED void corrie_bicgstab_conclude(const corrie_bicgstab_work *work, corrie_bicgstab_step step) {
