@@ -69,6 +69,7 @@ typedef struct corrie_row_sums {
         struct {
             const void *x;
             bool single;
+            bool magnitudes; /* every term counts as its magnitude */
             const double *inner, *outer, *diagonal, *own;
         } products;
         /* Without lists, sum i * rows.count + j is of rows i and j, and only those with j > i need be set. */

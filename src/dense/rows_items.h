@@ -43,7 +43,9 @@ CORRIE_SHARED double sum_products(const corrie_row_sums *job, corrie_terms terms
     for (int64_t k = first; k < terms.length; k += stride) {
         const int32_t j = corrie_rows_column(&job->rows, terms.start, k);
         const double x = corrie_real_at(job->products.x, j, job->products.single);
-        sum += corrie_rows_value(&job->rows, terms.start + k) * (job->products.inner ? job->products.inner[j] * x : x);
+        const double a = corrie_rows_value(&job->rows, terms.start + k);
+        const double scaled = job->products.inner ? job->products.inner[j] * x : x;
+        sum += job->products.magnitudes ? fabs(a * scaled) : a * scaled;
     }
     return sum;
 }
@@ -100,7 +102,8 @@ CORRIE_SHARED void corrie_store_sum(const corrie_row_sums *job, int64_t item, do
     if (job->kind == CORRIE_ROW_PRODUCTS && job->products.outer)
         sum *= job->products.outer[item];
     if (job->kind == CORRIE_ROW_PRODUCTS && job->products.diagonal)
-        sum += job->products.diagonal[item] * job->products.own[item];
+        sum += job->products.magnitudes ? fabs(job->products.diagonal[item] * job->products.own[item])
+                                        : job->products.diagonal[item] * job->products.own[item];
     job->sums[item] = job->kind == CORRIE_ROW_NORMS ? sqrt(sum) : sum;
 }
 

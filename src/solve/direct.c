@@ -1,6 +1,7 @@
 /* Cholesky as a method of corrie_solver: its options, its refinement, and the way from single precision to double. */
 #include "core/array.h"
 #include "direct/cholesky.h"
+#include "solve/permutation.h"
 #include "solve/refine.h"
 #include "sparse/split.h"
 
@@ -22,10 +23,7 @@ typedef struct direct {
 
 static corrie_status check_options(const corrie_linear_system *system) {
     const corrie_solver_options *options = &system->options;
-    if (options->ordering == CORRIE_ORDERING_GIVEN && !options->permutation)
-        return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "the ordering \"given\" needs a `permutation`");
-    if (options->permutation && options->ordering != CORRIE_ORDERING_GIVEN && options->ordering != CORRIE_ORDERING_AUTO)
-        return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "a `permutation` rules out another `ordering`");
+    CORRIE_TRY(corrie_check_ordering_options(system));
     if (options->pivot_replacement != CORRIE_AUTO && options->pivot_floor == 0)
         return CORRIE_FAIL(system->context, CORRIE_INVALID_ARGUMENT, "`pivot_replacement` needs a `pivot_floor`");
     return CORRIE_OK;
@@ -33,18 +31,9 @@ static corrie_status check_options(const corrie_linear_system *system) {
 
 /* Makes a permutation, which counts from `base`, the ordering of every later analysis. */
 static corrie_status keep_permutation(direct *method, const corrie_array *permutation, int64_t base) {
-    const int64_t n = method->facts->total_rows;
-    CORRIE_TRY(corrie_array_check(method->arena.context, permutation, n, 1, "the permutation"));
-    corrie_arena arena = {.context = method->arena.context};
-    int32_t *given = corrie_host_alloc(&arena, n, sizeof *given);
-    CORRIE_TRY(arena.status);
-    corrie_arena_adopt(&method->arena, &arena);
-    const corrie_array copy = corrie_host_array(given, CORRIE_INT32, n, 1);
-    CORRIE_TRY(corrie_array_copy(method->arena.context, &copy, permutation));
-    for (int64_t k = 0; k < n; k++)
-        given[k] = given[k] < base ? -1 : given[k] - base;
+    CORRIE_TRY(
+        corrie_read_permutation(&method->arena, permutation, method->facts->total_rows, base, &method->settings.given));
     method->settings.ordering = CORRIE_ORDERING_GIVEN;
-    method->settings.given = given;
     return CORRIE_OK;
 }
 

@@ -21,10 +21,15 @@ enum {
 
 const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method) {
     static const corrie_linear_method *const methods[CORRIE_SOLVE_QR + 1] = {
-        [CORRIE_SOLVE_AUTO] = &corrie_method_auto,         [CORRIE_SOLVE_CG] = &corrie_method_cg,
-        [CORRIE_SOLVE_BICGSTAB] = &corrie_method_bicgstab, [CORRIE_SOLVE_GMRES] = &corrie_method_gmres,
-        [CORRIE_SOLVE_LSQR] = &corrie_method_lsqr,         [CORRIE_SOLVE_LSMR] = &corrie_method_lsmr,
-        [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky, [CORRIE_SOLVE_TRIANGULAR] = &corrie_method_triangular,
+        [CORRIE_SOLVE_AUTO] = &corrie_method_auto,
+        [CORRIE_SOLVE_CG] = &corrie_method_cg,
+        [CORRIE_SOLVE_BICGSTAB] = &corrie_method_bicgstab,
+        [CORRIE_SOLVE_GMRES] = &corrie_method_gmres,
+        [CORRIE_SOLVE_LSQR] = &corrie_method_lsqr,
+        [CORRIE_SOLVE_LSMR] = &corrie_method_lsmr,
+        [CORRIE_SOLVE_CHOLESKY] = &corrie_method_cholesky,
+        [CORRIE_SOLVE_TRIANGULAR] = &corrie_method_triangular,
+        [CORRIE_SOLVE_QR] = &corrie_method_qr,
     };
     return methods[method];
 }
