@@ -123,16 +123,27 @@ class Gate(ctypes.c_void_p):
                 self._lock.release()
 
 
+_COUNTER = ctypes.PYFUNCTYPE(None, ctypes.py_object)
+
+
 class Handle(ctypes.c_void_p):
     """A place for an object of the library. The object goes with the last reference, and before its parents."""
 
+    _pin, _unpin = _COUNTER(("Py_IncRef", ctypes.pythonapi)), _COUNTER(("Py_DecRef", ctypes.pythonapi))
+
     def __init__(self, gate: Gate, destroy: Any, *parents: object) -> None:
         super().__init__()
-        self.gate, self._destroy, self._parents = gate, destroy, parents
+        # The frames of a kept exception can leave a handle in a garbage cycle, which is finalised in any order. A
+        # reference that the collector cannot see keeps the parents out of it.
+        self.gate, self._destroy, self._parents = gate, destroy, (gate, *parents)
+        self._pin(self._parents)
+        self._is_pinned = True
 
     def __del__(self) -> None:
         if self.value:
             self.gate.destroy(self._destroy, self.value, self._parents)
+        if vars(self).pop("_is_pinned", False):
+            self._unpin(self._parents)
 
 
 class Owner:

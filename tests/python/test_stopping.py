@@ -147,3 +147,16 @@ def test_an_allocator_that_raises_at_each_call_in_turn_leaks_nothing():
             break
     assert allowed > 3
     assert result.success
+
+
+def test_objects_in_a_garbage_cycle_go_before_their_context():
+    """A kept exception makes such a cycle of the frames that hold them."""
+    solver, order = corrie.Solver(A, "cholesky"), []
+    cycle = [solver._handle, solver.matrix._handle, solver._handle.gate]
+    for k, held in enumerate(cycle):
+        held._destroy = lambda address, k=k, destroy=held._destroy: (order.append(k), destroy(address))
+    cycle.append(cycle)
+    del solver, held, cycle
+    for _ in range(3):
+        gc.collect()
+    assert order == [0, 1, 2]
