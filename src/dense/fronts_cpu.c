@@ -118,7 +118,7 @@ static void work(const corrie_forest *forest, const corrie_blas *blas, const cor
 static corrie_status factor(corrie_context *context, const corrie_forest *forest, int64_t first, int32_t count,
                             int32_t ticket) {
     const bool large = forest->flops >= BLAS_FLOPS;
-    const int wanted = corrie_threads_for(context, forest->flops + 50 * forest->entries, 2e6);
+    const int wanted = corrie_threads_for(context, forest->flops + 50 * forest->entries, 4e5);
     const int threads = large ? corrie_min(wanted, CORRIE_BLAS_THREADS) : wanted;
     const size_t buffer_bytes = (size_t)(forest->tile + 16) * (forest->tile + COLUMN_GROUP) * sizeof(double);
     corrie_arena scratch = {.context = context};
@@ -126,9 +126,10 @@ static corrie_status factor(corrie_context *context, const corrie_forest *forest
     if (!buffers)
         return scratch.status;
     const corrie_blas *blas = large ? corrie_blas_borrow() : NULL;
-#pragma omp parallel num_threads(threads)
-    work(forest, blas, forest->tiles + first, count, forest->counters + ticket,
-         buffers + (size_t)omp_get_thread_num() * buffer_bytes);
+#pragma omp parallel num_threads(corrie_team_of(context, threads))
+    if (omp_get_thread_num() < threads)
+        work(forest, blas, forest->tiles + first, count, forest->counters + ticket,
+             buffers + (size_t)omp_get_thread_num() * buffer_bytes);
     corrie_blas_return(blas);
     corrie_arena_release(&scratch);
     return CORRIE_OK;

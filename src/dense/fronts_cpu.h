@@ -23,6 +23,12 @@ static inline int corrie_threads_for(const corrie_context *context, double work,
     return (int)fmax(1, fmin(context->threads, work / grain));
 }
 
+/* The team in which `workers` threads work. OpenMP ends the threads that a smaller team leaves out, and starting them
+ * again takes longer than a small solve, so the others come too, and do nothing. */
+static inline int corrie_team_of(const corrie_context *context, int workers) {
+    return workers > 1 ? context->threads : 1;
+}
+
 void corrie_forest_solve_cpu(corrie_context *context, const corrie_forest *forest, int count, const void *b, void *x,
                              void *work);
 

@@ -1,4 +1,5 @@
 /* Both triangular solves with a forest of fronts on the CPU. Threads poll the values that they need. */
+#include <omp.h>
 #include <string.h>
 
 #include "dense/fronts_cpu.h"
@@ -67,7 +68,9 @@ void corrie_forest_solve_cpu(corrie_context *context, const corrie_forest *fores
                              void *work) {
     int32_t tickets = 0;
     corrie_fill_bytes(context, work, 0xff, corrie_solve_unknown_bytes(forest, count));
-#pragma omp parallel num_threads(corrie_threads_for(context, forest->entries *count, 1e5))
-    for (int32_t ticket; (ticket = __atomic_fetch_add(&tickets, 1, __ATOMIC_RELAXED)) < forest->sweep_count;)
-        run_sweep(forest, ticket, count, b, x, work);
+    const int workers = corrie_threads_for(context, forest->entries * count, 1.5e4);
+#pragma omp parallel num_threads(corrie_team_of(context, workers))
+    if (omp_get_thread_num() < workers)
+        for (int32_t ticket; (ticket = __atomic_fetch_add(&tickets, 1, __ATOMIC_RELAXED)) < forest->sweep_count;)
+            run_sweep(forest, ticket, count, b, x, work);
 }

@@ -1,7 +1,7 @@
 #include "direct/entries.h"
 
 enum {
-    PARALLEL_ENTRIES = 50000
+    PARALLEL_ENTRIES = 15000
 };
 
 static void place_row(const corrie_forest *forest, const corrie_entry_source *source, int32_t node, int64_t *places) {

@@ -9,6 +9,10 @@ enum {
     PATIENCE_AS_RIVAL = 20
 };
 
+enum {
+    SMALL_GRAPH = 10000 /* vertices and edges */
+};
+
 const char *const corrie_ordering_names[] = {"auto", "minimum-degree", "dissection", "natural", "given", NULL};
 
 static corrie_status count_columns(corrie_context *context, const corrie_pattern *pattern, int32_t *columns) {
@@ -90,22 +94,49 @@ static corrie_status allocate_steps(corrie_elimination *elimination) {
     return elimination->arena.status;
 }
 
-/* Whether dissection found heavier separators than a mesh in three dimensions has, and left enough work to repay trying
- * minimum degree, which suits networks better but runs on one thread. */
-static bool deserves_second_try(const corrie_elimination *elimination) {
-    const double n = elimination->graph.vertices, width = elimination->columns / n;
-    return (double)elimination->tree_height > 3 * width * cbrt(n * n) &&
-           elimination->factor_flops > 3e4 * width * width * width * (double)corrie_graph_size(&elimination->graph);
+static corrie_status find_order(corrie_elimination *elimination, const int32_t *given, double patience) {
+    switch (elimination->ordering) {
+    case CORRIE_ORDERING_MINIMUM_DEGREE:
+        return order_greedily(elimination, patience);
+    case CORRIE_ORDERING_DISSECTION:
+        return order_by_dissection(elimination);
+    default:
+        return take_order(elimination, elimination->ordering == CORRIE_ORDERING_GIVEN ? given : NULL);
+    }
 }
 
-/* Takes minimum degree instead, if that leaves less work. */
-static corrie_status try_minimum_degree(corrie_elimination *elimination) {
+/* A GPU's time is the height of the tree, which dissection keeps low. The CPU's is the work, and on a small graph most
+ * of that is the ordering itself. */
+static corrie_ordering_method first_choice(const corrie_elimination *elimination) {
+    const corrie_graph *graph = &elimination->graph;
+    const bool is_quick = !corrie_on_gpu(elimination->arena.context) && corrie_graph_size(graph) <= SMALL_GRAPH;
+    return is_quick || graph->vertices <= CORRIE_SMALLEST_LEAF ? CORRIE_ORDERING_MINIMUM_DEGREE
+                                                               : CORRIE_ORDERING_DISSECTION;
+}
+
+/* Whether the first choice has left enough work to repay trying the other. Dissection follows only where the columns
+ * are longer than those of a mesh in two dimensions, about sqrt(n). Minimum degree, which suits networks but runs on
+ * one thread, follows only where the separators are heavier than those of a mesh in three. */
+static bool deserves_second_try(const corrie_elimination *elimination) {
+    const double n = elimination->graph.vertices;
+    if (n <= CORRIE_SMALLEST_LEAF)
+        return false;
+    const double width = elimination->columns / n;
+    const double work = elimination->factor_flops / (double)corrie_graph_size(&elimination->graph);
+    if (elimination->ordering == CORRIE_ORDERING_MINIMUM_DEGREE)
+        return elimination->factor_flops > width * width * width * n * n && work > 300;
+    return (double)elimination->tree_height > 3 * width * cbrt(n * n) && work > 3e4 * width * width * width;
+}
+
+/* Takes the other ordering instead, if that leaves less work. */
+static corrie_status try_rival(corrie_elimination *elimination) {
     corrie_elimination rival = *elimination;
     rival.arena = (corrie_arena){.context = elimination->arena.context};
-    rival.ordering = CORRIE_ORDERING_MINIMUM_DEGREE;
+    rival.ordering = elimination->ordering == CORRIE_ORDERING_DISSECTION ? CORRIE_ORDERING_MINIMUM_DEGREE
+                                                                         : CORRIE_ORDERING_DISSECTION;
     corrie_status status = allocate_steps(&rival);
     if (status == CORRIE_OK)
-        status = order_greedily(&rival, PATIENCE_AS_RIVAL);
+        status = find_order(&rival, NULL, PATIENCE_AS_RIVAL);
     if (status == CORRIE_OK)
         status = corrie_elimination_set_tree(&rival);
     if (status == CORRIE_OK && rival.factor_flops < elimination->factor_flops) {
@@ -115,17 +146,6 @@ static corrie_status try_minimum_degree(corrie_elimination *elimination) {
         corrie_arena_release(&rival.arena);
     }
     return status;
-}
-
-static corrie_status find_order(corrie_elimination *elimination, const int32_t *given) {
-    switch (elimination->ordering) {
-    case CORRIE_ORDERING_MINIMUM_DEGREE:
-        return order_greedily(elimination, PATIENCE);
-    case CORRIE_ORDERING_DISSECTION:
-        return order_by_dissection(elimination);
-    default:
-        return take_order(elimination, elimination->ordering == CORRIE_ORDERING_GIVEN ? given : NULL);
-    }
 }
 
 corrie_status corrie_elimination_find(corrie_context *context, const corrie_pattern *pattern,
@@ -141,14 +161,11 @@ corrie_status corrie_elimination_find(corrie_context *context, const corrie_patt
         CORRIE_TRY(corrie_elimination_localise(elimination));
     CORRIE_TRY(allocate_steps(elimination));
 
-    const bool is_small = elimination->graph.vertices <= CORRIE_SMALLEST_LEAF;
     if (ordering == CORRIE_ORDERING_AUTO)
-        elimination->ordering = is_small ? CORRIE_ORDERING_MINIMUM_DEGREE : CORRIE_ORDERING_DISSECTION;
-    CORRIE_TRY(find_order(elimination, given));
+        elimination->ordering = first_choice(elimination);
+    CORRIE_TRY(find_order(elimination, given, PATIENCE));
     CORRIE_TRY(corrie_elimination_set_tree(elimination));
-    if (ordering == CORRIE_ORDERING_AUTO && !is_small && deserves_second_try(elimination))
-        return try_minimum_degree(elimination);
-    return CORRIE_OK;
+    return ordering == CORRIE_ORDERING_AUTO && deserves_second_try(elimination) ? try_rival(elimination) : CORRIE_OK;
 }
 
 void corrie_elimination_release(corrie_elimination *elimination) {

@@ -204,8 +204,11 @@ static int32_t earlier_neighbours(const tree *t, int32_t v, int32_t i, const cor
 }
 
 /* The differences may wrap; their sums over subtrees do not. */
-static inline void add_difference(int32_t *difference, int32_t amount) {
-    __atomic_fetch_add(difference, amount, __ATOMIC_RELAXED);
+static inline void add_difference(const tree *t, int32_t *difference, int32_t amount) {
+    if (t->team > 1)
+        __atomic_fetch_add(difference, amount, __ATOMIC_RELAXED);
+    else
+        *difference = (int32_t)((uint32_t)*difference + (uint32_t)amount);
 }
 
 /* Row i of L is the union of the paths from i's earlier neighbours up to i. Adding its weight where a path starts, and
@@ -217,8 +220,8 @@ static void mark_row(const tree *t, const corrie_elimination *elimination, int32
     for (int32_t k = 0; k < count; k++) {
         const int32_t end = k == 0 ? i : common_ancestor(elimination->parent, t->chain_top, steps[k - 1], steps[k]);
         if (end != steps[k]) {
-            add_difference(&elimination->below[steps[k]], weight);
-            add_difference(&elimination->below[end], -weight);
+            add_difference(t, &elimination->below[steps[k]], weight);
+            add_difference(t, &elimination->below[end], -weight);
         }
     }
 }

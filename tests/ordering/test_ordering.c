@@ -75,7 +75,7 @@ static void a_path_and_a_ring_get_shallow_trees(void **state) {
     test_graph graph = {.nodes = large_size()};
     test_graph_add_grid(&graph, 0, graph.nodes, 1, 1);
     corrie_pattern pattern = test_graph_pattern(&graph, true);
-    const corrie_elimination path = predict(*state, &pattern, CORRIE_ORDERING_AUTO);
+    const corrie_elimination path = predict(*state, &pattern, CORRIE_ORDERING_DISSECTION);
     assert_true(path.factor_nonzeros <= 3 * (int64_t)graph.nodes && path.tree_height < graph.nodes / 100);
     test_graph_free(&graph);
 
@@ -84,7 +84,7 @@ static void a_path_and_a_ring_get_shallow_trees(void **state) {
     for (int32_t k = 0; k < graph.nodes * reach; k++)
         test_graph_join(&graph, k / reach, (k / reach + 1 + k % reach) % graph.nodes);
     pattern = test_graph_pattern(&graph, true);
-    assert_true(predict(*state, &pattern, CORRIE_ORDERING_AUTO).tree_height <= 11 * (int64_t)reach);
+    assert_true(predict(*state, &pattern, CORRIE_ORDERING_DISSECTION).tree_height <= 11 * (int64_t)reach);
     test_graph_free(&graph);
 }
 
@@ -217,6 +217,26 @@ static void the_default_takes_minimum_degree_on_a_network(void **state) {
     test_graph_free(&graph);
 }
 
+/* The CPU takes minimum degree on a small graph, unless that leaves much work and dissection less. */
+static void the_default_suits_the_back_end(void **state) {
+    corrie_context *context = *state, gpu = *context;
+    gpu.backend = CORRIE_BACKEND_CUDA; /* ordering never reaches the device */
+    test_graph graph = {.nodes = 1000};
+    test_graph_add_grid(&graph, 0, 100, 10, 1);
+    corrie_pattern pattern = test_graph_pattern(&graph, true);
+    assert_int_equal(predict(context, &pattern, CORRIE_ORDERING_AUTO).ordering, CORRIE_ORDERING_MINIMUM_DEGREE);
+    assert_int_equal(predict(&gpu, &pattern, CORRIE_ORDERING_AUTO).ordering, CORRIE_ORDERING_DISSECTION);
+    test_graph_free(&graph);
+
+    graph.nodes = 11 * 11 * 11;
+    test_graph_add_grid(&graph, 0, 11, 11, 11);
+    pattern = test_graph_pattern(&graph, true);
+    const corrie_elimination cube = predict(context, &pattern, CORRIE_ORDERING_AUTO);
+    assert_int_equal(cube.ordering, CORRIE_ORDERING_DISSECTION);
+    assert_int_equal(cube.factor_nonzeros, predict(context, &pattern, CORRIE_ORDERING_DISSECTION).factor_nonzeros);
+    test_graph_free(&graph);
+}
+
 /* With its hub first, a star fills completely. */
 static void counts_pass_32_bits(void **state) {
     const int64_t n = 3000, size = 500, columns = n * size;
@@ -318,6 +338,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(twins_become_one_vertex),
     cmocka_unit_test(clusters_round_hubs_are_not_inherited),
     cmocka_unit_test(the_default_takes_minimum_degree_on_a_network),
+    cmocka_unit_test(the_default_suits_the_back_end),
     cmocka_unit_test(counts_pass_32_bits),
     cmocka_unit_test(the_order_is_the_same_on_any_threads),
     cmocka_unit_test(each_allocation_may_fail),
