@@ -47,7 +47,7 @@ static corrie_status count_sums(void *state, double *sums, int count) {
 
 typedef struct outcome {
     corrie_status status;
-    corrie_cg_result result;
+    corrie_krylov_result result;
     double residual, model; /* |b - Ax| / |b| and x'Ax / 2 - b'x, from x */
     int64_t sums_reduced;
 } outcome;
@@ -63,7 +63,7 @@ static void measure(const band *a, const double *b, const double *x, outcome *ou
     out->residual = residual / rhs;
 }
 
-static outcome solve(band *a, bool precondition, corrie_cg_settings settings) {
+static outcome solve(band *a, bool precondition, corrie_krylov_settings settings) {
     band inverse = *a;
     inverse.inverse = true;
     const corrie_operator matrix = {.rows = ORDER, .cols = ORDER, .state = a, .apply = apply};
@@ -77,12 +77,12 @@ static outcome solve(band *a, bool precondition, corrie_cg_settings settings) {
     corrie_arena arena = {.context = a->context};
     void *backend_b = corrie_backend_clone(&arena, b, ORDER, sizeof *b);
     void *backend_x = corrie_backend_clone(&arena, x, ORDER, sizeof *x);
-    corrie_cg *cg = NULL;
+    corrie_krylov *cg = NULL;
     assert_ok(a->context, corrie_cg_create(a->context, &matrix, precondition ? &preconditioner : NULL, &cg));
     corrie_cg_extend(cg, &(corrie_cg_extras){.reduction = {count_sums, &out.sums_reduced}});
-    out.status = corrie_cg_solve(cg, &settings, backend_b, backend_x, &out.result);
+    out.status = corrie_krylov_solve(cg, &settings, backend_b, backend_x, &out.result);
     assert_ok(a->context, corrie_download(a->context, x, backend_x, sizeof x));
-    corrie_cg_destroy(cg);
+    corrie_krylov_destroy(cg);
     corrie_arena_release(&arena);
     measure(a, b, x, &out);
     return out;
@@ -92,7 +92,7 @@ static void converges_at_any_scale(void **state) {
     const double scales[] = {1, 1e-150, 1e150};
     for (int k = 0; k < 6; k++) {
         band a = make_band(*state, 2.5, scales[k / 2]);
-        const outcome out = solve(&a, k % 2, (corrie_cg_settings){.tolerance = 1e-10, .max_iterations = 100});
+        const outcome out = solve(&a, k % 2, (corrie_krylov_settings){.tolerance = 1e-10, .max_iterations = 100});
         assert_ok(*state, out.status);
         assert_true(out.residual <= 1e-10 && out.residual > 1e-12);
         assert_near(out.result.residual_norm / out.result.rhs_norm, out.residual, 1e-14);
@@ -102,11 +102,11 @@ static void converges_at_any_scale(void **state) {
 
 static void stops_when_the_model_is_flat(void **state) {
     band a = make_band(*state, 2, 1);
-    const outcome out = solve(&a, true, (corrie_cg_settings){.max_iterations = 100, .model_tolerance = 1e-3});
+    const outcome out = solve(&a, true, (corrie_krylov_settings){.max_iterations = 100, .model_tolerance = 1e-3});
     assert_ok(*state, out.status);
     double before = 0;
     for (int64_t k = 1; k <= out.result.iterations; k++) {
-        const outcome cut = solve(&a, true, (corrie_cg_settings){.max_iterations = k});
+        const outcome cut = solve(&a, true, (corrie_krylov_settings){.max_iterations = k});
         assert_fails(*state, cut.status, CORRIE_ITERATION_LIMIT, "limit");
         assert_int_equal((double)k * (cut.model - before) / cut.model < 1e-3, k == out.result.iterations);
         before = cut.model;
@@ -116,7 +116,7 @@ static void stops_when_the_model_is_flat(void **state) {
 
 static void says_why_it_failed(void **state) {
     band indefinite = make_band(*state, 0, 1), definite = make_band(*state, 4, 1);
-    const corrie_cg_settings settings = {.max_iterations = 1000};
+    const corrie_krylov_settings settings = {.max_iterations = 1000};
     assert_fails(*state, solve(&indefinite, false, settings).status, CORRIE_NOT_POSITIVE_DEFINITE, "p'Ap");
     const outcome exact = solve(&definite, true, settings);
     assert_fails(*state, exact.status, CORRIE_STALLED, "rounding");

@@ -4,45 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sparse/systems.h"
-
-typedef struct system_at_hand {
-    test_entries a;
-    corrie_matrix *matrix;
-    double *b, *x;
-    corrie_solver_report report;
-} system_at_hand;
-
-static system_at_hand open_system(corrie_context *context, test_entries a, const corrie_matrix_options *options) {
-    system_at_hand system = {.a = a};
-    system.b = test_entries_vector(&system.a, a.rows, 1);
-    system.x = test_entries_vector(&system.a, a.rows, 2);
-    assert_ok(context, test_entries_to_matrix(context, &system.a, options, &system.matrix));
-    return system;
-}
-
-static void close_system(system_at_hand *system) {
-    corrie_matrix_destroy(system->matrix);
-    test_entries_free(&system->a);
-}
-
-static corrie_status solve(system_at_hand *system, corrie_solver_options options) {
-    corrie_solver *solver = NULL;
-    corrie_status status = corrie_solver_create(system->matrix, &options, &solver);
-    if (status == CORRIE_OK)
-        status = test_solve_vector(solver, system->a.rows, system->b, system->x, &system->report);
-    corrie_solver_destroy(solver);
-    return status;
-}
-
-static double residual(system_at_hand *system) {
-    return test_entries_residual(&system->a, system->b, system->x);
-}
-
-static void set_values(corrie_context *context, system_at_hand *system) {
-    const corrie_array values = corrie_host_array(system->a.value, CORRIE_FLOAT64, system->a.count, 1);
-    assert_ok(context, corrie_matrix_set_values(system->matrix, &values));
-}
+#include "solve/at_hand.h"
 
 static void solves_with_each_preconditioner(void **state) {
     corrie_matrix_options storage = test_matrix_options();
@@ -55,9 +17,9 @@ static void solves_with_each_preconditioner(void **state) {
         for (int kind = CORRIE_PRECONDITIONER_NONE; kind <= CORRIE_PRECONDITIONER_BLOCK_JACOBI; kind++) {
             options.preconditioner = (corrie_preconditioner)kind;
             options.block_size = k == 2 && kind == CORRIE_PRECONDITIONER_BLOCK_JACOBI ? 6 : CORRIE_AUTO;
-            assert_ok(*state, solve(&system, options));
-            assert_true(residual(&system) <= (k == 1 ? 1.01e-4 : 1e-8));
-            assert_near(system.report.relative_residual / residual(&system), 1, 0.05);
+            assert_ok(*state, solve_system(&system, options));
+            assert_true(system_residual(&system) <= (k == 1 ? 1.01e-4 : 1e-8));
+            assert_near(system.report.relative_residual / system_residual(&system), 1, 0.05);
             assert_int_equal(system.report.preconditioner, kind);
             assert_true(system.report.iterations < slower);
             slower = system.report.iterations;
@@ -71,8 +33,8 @@ static void solves_at_awkward_sizes(void **state) {
     const int64_t sizes[] = {0, 1, 31, 33, 1025, 2500, 4001, test_is_quick() ? 12001 : 500001};
     for (int k = 0; k < CORRIE_COUNT_OF(sizes); k++) {
         system_at_hand system = open_system(*state, test_entries_grid(*state, sizes[k], 50, 1, sizes[k] > 4000), NULL);
-        assert_ok(*state, solve(&system, test_cg_options()));
-        assert_true(sizes[k] == 0 || residual(&system) <= 1e-8);
+        assert_ok(*state, solve_system(&system, test_cg_options()));
+        assert_true(sizes[k] == 0 || system_residual(&system) <= 1e-8);
         close_system(&system);
     }
 }
@@ -83,17 +45,17 @@ static void stops_cleanly_when_there_is_little_to_do(void **state) {
         test_entries_add(&diagonal, i, i, ldexp(1, i % 5));
     system_at_hand system = open_system(*state, diagonal, NULL);
     corrie_solver_options options = test_cg_options();
-    assert_ok(*state, solve(&system, options));
+    assert_ok(*state, solve_system(&system, options));
     assert_int_equal(system.report.iterations, 1);
-    assert_near(residual(&system), 0, 1e-15);
+    assert_near(system_residual(&system), 0, 1e-15);
 
     options.use_guess = 1;
-    assert_ok(*state, solve(&system, options));
+    assert_ok(*state, solve_system(&system, options));
     assert_int_equal(system.report.iterations, 0);
-    assert_near(residual(&system), 0, 1e-15);
+    assert_near(system_residual(&system), 0, 1e-15);
 
     memset(system.b, 0, 40 * sizeof *system.b);
-    assert_ok(*state, solve(&system, options));
+    assert_ok(*state, solve_system(&system, options));
     assert_memory_equal(system.x, system.b, 40 * sizeof *system.b);
     assert_near(system.report.relative_residual, 0, 0);
     close_system(&system);
@@ -108,11 +70,11 @@ static void is_indifferent_to_scale(void **state) {
             system.a.value[i] *= factors[k];
         for (int64_t i = 0; i < system.a.rows; i++)
             system.b[i] *= factors[k];
-        set_values(*state, &system);
+        renew_values(*state, &system);
         for (int kind = CORRIE_PRECONDITIONER_NONE; kind <= CORRIE_PRECONDITIONER_BLOCK_JACOBI; kind++) {
             options.preconditioner = (corrie_preconditioner)kind;
-            assert_ok(*state, solve(&system, options));
-            assert_true(residual(&system) <= 1e-8 && residual(&system) > 1e-11);
+            assert_ok(*state, solve_system(&system, options));
+            assert_true(system_residual(&system) <= 1e-8 && system_residual(&system) > 1e-11);
         }
     }
     close_system(&system);
@@ -141,7 +103,7 @@ static void survives_an_indefinite_matrix(void **state) {
     const corrie_solver_options options = test_cg_options();
     corrie_solver *solver = NULL;
     *last_diagonal = -1;
-    set_values(*state, &system);
+    renew_values(*state, &system);
     assert_fails(*state, corrie_solver_create(system.matrix, &options, &solver), CORRIE_NOT_POSITIVE_DEFINITE,
                  "row 79");
     assert_fails(*state, test_solve_vector(solver, 80, system.b, system.x, &system.report),
@@ -149,14 +111,14 @@ static void survives_an_indefinite_matrix(void **state) {
     assert_int_equal(system.report.failed_column, 79);
 
     *last_diagonal = 1e-3;
-    set_values(*state, &system);
+    renew_values(*state, &system);
     assert_ok(*state, corrie_solver_refresh(solver));
     assert_fails(*state, test_solve_vector(solver, 80, system.b, system.x, NULL), CORRIE_NOT_POSITIVE_DEFINITE, "p'Ap");
 
     *last_diagonal = 20;
-    set_values(*state, &system);
+    renew_values(*state, &system);
     assert_ok(*state, test_solve_vector(solver, 80, system.b, system.x, NULL)); /* with no refresh asked for */
-    assert_true(residual(&system) <= 1e-8);
+    assert_true(system_residual(&system) <= 1e-8);
     corrie_solver_destroy(solver);
     close_system(&system);
 }
@@ -169,11 +131,11 @@ static void needs_symmetry_or_a_triangle(void **state) {
     assert_ok(*state, corrie_solver_create(system.matrix, &options, &solver));
     system.a.value[0] = system.a.value[1] / 2; /* entry (1, 0), from entry (0, 1) */
     system.a.value[1] /= 4;
-    set_values(*state, &system);
-    assert_fails(*state, solve(&system, test_cg_options()), CORRIE_INVALID_DATA, "entry (0, 1) differs");
+    renew_values(*state, &system);
+    assert_fails(*state, solve_system(&system, test_cg_options()), CORRIE_INVALID_DATA, "entry (0, 1) differs");
     assert_ok(*state, test_solve_vector(solver, 80, system.b, system.x, NULL));
     system.a.value[0] = system.a.value[1];
-    assert_true(residual(&system) <= 1e-8);
+    assert_true(system_residual(&system) <= 1e-8);
     corrie_solver_destroy(solver);
     close_system(&system);
 }
@@ -188,17 +150,17 @@ static void keeps_the_last_iterate(void **state) {
     system_at_hand system = open_system(*state, test_entries_grid(*state, 80, 8, 1, false), NULL);
     corrie_solver_options options = test_cg_options();
     options.max_iterations = 3;
-    assert_fails(*state, solve(&system, options), CORRIE_ITERATION_LIMIT, "limit of 3");
-    assert_near(system.report.relative_residual, residual(&system), 1e-14);
+    assert_fails(*state, solve_system(&system, options), CORRIE_ITERATION_LIMIT, "limit of 3");
+    assert_near(system.report.relative_residual, system_residual(&system), 1e-14);
 
     int64_t seen = 0;
     options = test_cg_options();
     options.block_size = 2;
     options.progress = cancel_at_once;
     options.progress_data = &seen;
-    assert_fails(*state, solve(&system, options), CORRIE_CANCELLED, "cancelled");
+    assert_fails(*state, solve_system(&system, options), CORRIE_CANCELLED, "cancelled");
     assert_int_equal(system.report.iterations, seen);
-    assert_near(system.report.relative_residual, residual(&system), 1e-14);
+    assert_near(system.report.relative_residual, system_residual(&system), 1e-14);
     close_system(&system);
 }
 
@@ -223,13 +185,13 @@ static void refuses_options_that_it_cannot_honour(void **state) {
     system_at_hand system = open_system(*state, test_entries_grid(*state, 4, 2, 1, false), NULL);
     corrie_solver_options options = test_cg_options();
     options.shift = 1;
-    assert_fails(*state, solve(&system, options), CORRIE_INVALID_ARGUMENT, "shift");
+    assert_fails(*state, solve_system(&system, options), CORRIE_INVALID_ARGUMENT, "shift");
     options = test_cg_options();
     options.preconditioner = CORRIE_PRECONDITIONER_CALLBACK;
-    assert_fails(*state, solve(&system, options), CORRIE_INVALID_ARGUMENT, "precondition");
+    assert_fails(*state, solve_system(&system, options), CORRIE_INVALID_ARGUMENT, "precondition");
     options.preconditioner = CORRIE_PRECONDITIONER_JACOBI;
     options.block_size = 2;
-    assert_fails(*state, solve(&system, options), CORRIE_INVALID_ARGUMENT, "block_size");
+    assert_fails(*state, solve_system(&system, options), CORRIE_INVALID_ARGUMENT, "block_size");
     close_system(&system);
 }
 
@@ -245,7 +207,7 @@ static void has_the_same_bits_at_any_thread_count(void **state) {
         corrie_context *context = NULL;
         assert_ok(context, corrie_context_create(&options, &context));
         system_at_hand system = open_system(context, test_entries_grid(context, rows, 100, 1, true), &storage);
-        assert_ok(context, solve(&system, test_cg_options()));
+        assert_ok(context, solve_system(&system, test_cg_options()));
         if (k % 2 == 0)
             first = memcpy(test_entries_vector(&holder, rows, 0), system.x, (size_t)rows * sizeof *first);
         assert_memory_equal(first, system.x, (size_t)rows * sizeof *first);
@@ -255,28 +217,12 @@ static void has_the_same_bits_at_any_thread_count(void **state) {
     test_entries_free(&holder);
 }
 
-static test_entries read_entries(corrie_context *context, const char *name) {
-    char relative[600];
-    assert_true(snprintf(relative, sizeof relative, "matrices/%s", name) > 0);
-    corrie_file *file = NULL;
-    corrie_triplets *read = NULL;
-    assert_ok(context, corrie_file_open(context, test_data_path(relative), NULL, &file));
-    assert_ok(context, corrie_file_read_triplets(file, &read));
-    test_entries a = test_entries_empty(context, read->rows, read->cols);
-    for (int64_t k = 0; k < read->values.rows; k++)
-        test_entries_add(&a, ((int32_t *)read->row_indices.data)[k], ((int32_t *)read->col_indices.data)[k],
-                         ((double *)read->values.data)[k]);
-    corrie_triplets_destroy(read);
-    corrie_file_destroy(file);
-    return a;
-}
-
 static void check_real_system(corrie_context *context, const char *name, double reference_iterations) {
     system_at_hand system = open_system(context, read_entries(context, name), NULL);
     for (int64_t i = 0; i < system.a.rows; i++)
         system.x[i] = 1;
     system.b = test_entries_times(&system.a, false, system.x);
-    const corrie_status status = solve(&system, test_cg_options());
+    const corrie_status status = solve_system(&system, test_cg_options());
     if (status == CORRIE_STALLED && strstr(name, "nos7")) { /* its residual is at the level of rounding */
         assert_true(system.report.relative_residual > 1e-8);
     } else {
@@ -284,14 +230,12 @@ static void check_real_system(corrie_context *context, const char *name, double 
         assert_true(system.report.relative_residual <= 1e-8);
         assert_true(strstr(name, "nos7") || (double)system.report.iterations <= 1.2 * reference_iterations);
     }
-    assert_true(residual(&system) <= (strstr(name, "nos7") ? 1e-7 : 1.01e-8));
+    assert_true(system_residual(&system) <= (strstr(name, "nos7") ? 1e-7 : 1.01e-8));
     close_system(&system);
 }
 
 static double field_of(const char *line, int field) {
-    for (int tabs = 0; *line && tabs < field; line++)
-        tabs += *line == '\t';
-    return strtod(line, NULL);
+    return strtod(index_field(line, field), NULL);
 }
 
 static void solves_the_real_matrices(void **state) {
