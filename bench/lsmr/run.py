@@ -11,18 +11,19 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import corrie
 import cupy
 import cupyx.scipy.sparse
 import cupyx.scipy.sparse.linalg
-import numpy as np
 import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
-DATA = Path(os.environ.get("CORRIE_TEST_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "matrices"
+Array: TypeAlias = Any  # dense or sparse, on the host or the device
+
+DATA = Path(os.environ.get("CORRIE_TEST_DATA") or Path(__file__).resolve().parents[3] / "shared/data") / "matrices"
 COPY_RATE = 3.02e12
 TOLERANCE = 1e-10
 
@@ -39,14 +40,14 @@ def timed(solve: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     return statistics.median(seconds), result
 
 
-def load(name: str) -> Any:
+def load(name: str) -> Array:
     if (DATA / name).exists():
         return scipy.sparse.csr_matrix(scipy.io.mmread(DATA / name), dtype=float)
     made = corrie.generate(name)
     return scipy.sparse.csr_matrix((made.data, (made.row, made.col)), shape=made.shape)
 
 
-def problems(names: list[str], noise: float) -> Iterator[tuple[str, Any, Any, Any]]:
+def problems(names: list[str], noise: float) -> Iterator[tuple[str, Array, Array, Array]]:
     """A title, A on the host and on the device, and b on the device."""
     for name in names:
         a, random = load(name), cupy.random.RandomState(1)
@@ -59,20 +60,20 @@ def real_problems() -> list[str]:
     return [f"least-squares/{path.name}" for path in sorted(DATA.glob("least-squares/*")) if "_b." not in path.name]
 
 
-def time_corrie(a: Any, b: Any, method: str, limit: int, **options: Any) -> tuple[float, Any]:
+def time_corrie(a: Array, b: Array, method: str, limit: int, **options: float) -> tuple[float, Any]:
     with corrie.Solver(a, method, device="cuda", max_iterations=limit, **options) as solver:
         solver.solve(b)
         return timed(partial(solver.solve, b), 3)
 
 
-def check_alike(a: Any, b: Any, ours: Any, theirs: Any) -> None:
+def check_alike(a: Array, b: Array, ours: Array, theirs: Array) -> None:
     """Rounding leads two runs apart on an ill-conditioned matrix, but not far."""
     first, second = (float(cupy.linalg.norm(b - a @ cupy.asarray(x))) for x in (ours, theirs))
     if not abs(first - second) <= 0.25 * second:
         raise RuntimeError(f"the residuals differ: {first} and {second}")
 
 
-def time_cupy(a: Any, b: Any, iterations: int) -> tuple[float, Any]:
+def time_cupy(a: Array, b: Array, iterations: int) -> tuple[float, Any]:
     """The seconds of an iteration with the matrix or with an operator that has a transposed copy, whichever is less."""
     linalg, transposed = cupyx.scipy.sparse.linalg, a.T.tocsr()
     runs = []
@@ -84,7 +85,7 @@ def time_cupy(a: Any, b: Any, iterations: int) -> tuple[float, Any]:
     return min(runs, key=lambda run: run[0])
 
 
-def least_bytes(a: Any) -> int:
+def least_bytes(a: Array) -> int:
     """Each value twice; u read twice and written; v read twice and written; h, hbar and x read and written."""
     return int(8 * (2 * a.nnz + 3 * a.shape[0] + 9 * a.shape[1]))
 

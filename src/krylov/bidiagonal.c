@@ -2,7 +2,7 @@
  * one piece of work serves the guess, the check and the restart. */
 #include "krylov/bidiagonal.h"
 
-#include "krylov/bidiagonal_steps.h"
+#include "krylov/bidiagonal_fused.h"
 #include "krylov/driver.h"
 
 enum {
@@ -13,6 +13,7 @@ typedef struct bidiagonal {
     corrie_krylov base;
     const corrie_bidiagonal_steps *steps;
     corrie_bidiagonal_work work;
+    const corrie_bidiagonal_fused *fused;
     corrie_bidiagonal_scalars scalars; /* the host's copy */
     double beta;                       /* of the last true residual */
 } bidiagonal;
@@ -47,6 +48,11 @@ static corrie_status queue_iteration(corrie_krylov *base) {
     if (work->reduced)
         run(self, CORRIE_BIDIAGONAL_ROTATE);
     return CORRIE_OK;
+}
+
+static void queue_fused(corrie_krylov *base, int64_t count) {
+    const bidiagonal *self = (bidiagonal *)base;
+    corrie_bidiagonal_fused_iterate(self->fused, &self->work, count);
 }
 
 static void send_scalars(const bidiagonal *self) {
@@ -173,6 +179,7 @@ static corrie_status restart(corrie_krylov *base) {
 
 static const corrie_krylov_method method = {.size = sizeof(bidiagonal),
                                             .queue_iteration = queue_iteration,
+                                            .queue_fused = queue_fused,
                                             .look = look,
                                             .settle = settle,
                                             .measure = measure,
@@ -182,6 +189,8 @@ static void allocate_work(bidiagonal *self, const corrie_bidiagonal_system *syst
     corrie_krylov *base = &self->base;
     base->cols.count = system->transposed.rows;
     base->reduction = system->reduction;
+    base->fused = system->fused != NULL;
+    self->fused = system->fused;
     self->steps = CORRIE_STEPS(base->context, corrie_bidiagonal);
     corrie_bidiagonal_work *work = &self->work;
     *work = (corrie_bidiagonal_work){.rows = base->rows,

@@ -23,6 +23,7 @@ typedef struct corrie_bidiagonal_system {
      * included, serve best. Of many solutions, the method then finds that with the least |y|, not the least |x|. */
     const void *column_norms;
     corrie_reduction reduction;
+    const struct corrie_bidiagonal_fused *fused; /* or NULL: the same matrix, ready to iterate in one kernel */
 } corrie_bidiagonal_system;
 
 corrie_status corrie_bidiagonal_create(corrie_context *context, const corrie_bidiagonal_system *system,

@@ -160,7 +160,7 @@ static corrie_status explain(const corrie_krylov *krylov) {
         return CORRIE_FAIL(context, CORRIE_NOT_POSITIVE_DEFINITE,
                            "the preconditioner is not positive definite, as iteration %lld found", iterations + 1);
     case CORRIE_KRYLOV_ILL_CONDITIONED:
-        return CORRIE_FAIL(context, CORRIE_SINGULAR,
+        return CORRIE_FAIL(context, CORRIE_STALLED,
                            "the estimate of the condition number passed its limit of %.3g in iteration %lld",
                            krylov->settings->condition_limit, iterations);
     case CORRIE_KRYLOV_NOT_FINITE:

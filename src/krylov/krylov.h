@@ -23,7 +23,7 @@ typedef struct corrie_krylov_settings {
 
     /* LSQR and LSMR. */
     double damping;
-    double condition_limit; /* if positive, stop with CORRIE_SINGULAR where the estimate passes it */
+    double condition_limit; /* if positive, stop with CORRIE_STALLED where the estimate passes it */
 
     /* May be NULL. Called after each batch of iterations, with the recurrence's |r| / |b|. Non-zero cancels. */
     int (*progress)(void *progress_data, int64_t iteration, double relative_residual);

@@ -146,13 +146,13 @@ static corrie_status make_preconditioner(square_method *self, corrie_operator *o
 
 static corrie_status make_cg(square_method *self, const corrie_square_system *system) {
     corrie_iterative *base = &self->base;
-    if (!system->preconditioner && !base->facts->group)
+    if (!system->preconditioner)
         CORRIE_TRY(corrie_cg_fused_init(&base->work_arena, base->system->matrix, &self->fused));
     CORRIE_TRY(corrie_cg_create(base->system->context, &system->matrix, system->preconditioner, &base->krylov));
     corrie_cg_extend(base->krylov,
                      &(corrie_cg_extras){.inverse_diagonal = system->inverse_diagonal,
                                          .reduction = system->reduction,
-                                         .iterate = self->fused.blocks > 0 ? corrie_cg_fused_iterate : NULL,
+                                         .iterate = self->fused.rows.blocks > 0 ? corrie_cg_fused_iterate : NULL,
                                          .iterate_state = &self->fused});
     return CORRIE_OK;
 }
@@ -196,7 +196,7 @@ static corrie_status refresh(void *state) {
         CORRIE_TRY(corrie_matrix_check_symmetric(matrix));
     if (!self->base.krylov)
         CORRIE_TRY(make_work(self));
-    CORRIE_TRY(corrie_cg_fused_refresh(&self->fused, matrix));
+    CORRIE_TRY(corrie_fused_rows_refresh(&self->fused.rows, matrix));
     if (self->block_size > 0)
         return corrie_jacobi_refresh(&self->jacobi, own_block(self), &self->failed_row);
     if (!self->incomplete)

@@ -5,12 +5,14 @@
  * no say in the stopping test. So by default columns are scaled only where their lengths differ that much, and never in
  * a wide matrix without damping, whose shortest solution is the point. */
 #include "krylov/bidiagonal.h"
+#include "krylov/bidiagonal_fused.h"
 #include "solve/iterative.h"
 
 typedef struct least_squares {
     corrie_iterative base;
     corrie_arena norms_arena;
     void *column_norms; /* or NULL */
+    corrie_bidiagonal_fused fused;
 } least_squares;
 
 static corrie_status create(const corrie_linear_system *system, corrie_solver_method method, void **state) {
@@ -90,8 +92,14 @@ static corrie_status refresh(void *state) {
     CORRIE_TRY(corrie_matrix_transposed_operator(matrix, &system.transposed));
     if (may_scale(base))
         CORRIE_TRY(choose_scaling(self));
-    system.column_norms = self->column_norms;
-    return base->krylov ? CORRIE_OK : corrie_bidiagonal_create(base->system->context, &system, &base->krylov);
+    if (!base->krylov) {
+        corrie_iterative_drop_work(base); /* what an earlier try left */
+        CORRIE_TRY(corrie_bidiagonal_fused_init(&base->work_arena, matrix, &self->fused));
+        system.column_norms = self->column_norms;
+        system.fused = self->fused.cols.blocks > 0 ? &self->fused : NULL;
+        CORRIE_TRY(corrie_bidiagonal_create(base->system->context, &system, &base->krylov));
+    }
+    return corrie_bidiagonal_fused_refresh(&self->fused, matrix);
 }
 
 const corrie_linear_method corrie_method_lsqr = {.create = create_lsqr,

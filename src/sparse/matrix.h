@@ -56,6 +56,9 @@ corrie_operator corrie_matrix_operator(corrie_matrix *matrix);
  * after a change of values, to bring the copy up to date. Waits if it has work to do. */
 corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_operator *transposed);
 
+/* That copy, up to date, or the matrix itself if it is mirrored. */
+corrie_status corrie_matrix_transposed(corrie_matrix *matrix, corrie_matrix **transposed);
+
 /* norms[j] = hypot(|column j|, damping), in back-end memory and the matrix's precision. *spread is the greatest over
  * the least that is not 0. It reads that copy. Waits. */
 corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms, double *spread);

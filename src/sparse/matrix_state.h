@@ -42,7 +42,4 @@ corrie_status corrie_check_room_for_rows(corrie_context *place, const corrie_ent
 corrie_status corrie_matrix_create(corrie_context *context, const corrie_entries *entries, corrie_matrix **matrix);
 corrie_status corrie_matrix_replace_values(corrie_matrix *matrix, const corrie_array *values);
 
-/* The matrix itself if it is mirrored, or else its transposed copy, up to date. */
-corrie_status corrie_matrix_transposed(corrie_matrix *matrix, corrie_matrix **transposed);
-
 #endif

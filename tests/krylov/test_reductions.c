@@ -60,7 +60,7 @@ static corrie_status combine(void *state, double *sums, int count) {
 static corrie_krylov *create(process *self, method_kind kind, const void *weights) {
     const corrie_operator matrix = {.rows = self->count, .cols = self->count, .state = self, .apply = apply};
     const corrie_square_system square = {.matrix = matrix, .reduction = {combine, self}};
-    const corrie_bidiagonal_system any = {matrix, matrix, kind == LSMR, true, weights, NULL, square.reduction};
+    const corrie_bidiagonal_system any = {matrix, matrix, kind == LSMR, true, weights, NULL, square.reduction, NULL};
     corrie_krylov *krylov = NULL;
     if (kind == CG) {
         assert_ok(self->context, corrie_cg_create(self->context, &matrix, NULL, &krylov));

@@ -164,7 +164,7 @@ static void estimates_the_norm_and_condition(void **state) {
         assert_near(system.report.matrix_norm, sqrt(30), 1e-9);
         assert_near(system.report.condition, sqrt(30 * (1 + 1 / 4.0 + 1 / 9.0 + 1 / 16.0)), 1e-9);
         options.condition_limit = 1.5;
-        assert_fails(*state, solve_system(&system, options), CORRIE_SINGULAR, "limit of 1.5 in iteration 2");
+        assert_fails(*state, solve_system(&system, options), CORRIE_STALLED, "limit of 1.5 in iteration 2");
         close_system(&system);
     }
 }
