@@ -1,7 +1,7 @@
 # One program, corrie_tests, holds every C suite: COMPONENT/test_NAME.c defines `const test_suite suite_NAME`.
 find_library(CORRIE_cmocka_LIBRARY cmocka REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.c)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(emulator|install)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(emulator|install|mpi)/")
 
 set(suite_list "")
 foreach(path ${test_sources})
@@ -19,3 +19,7 @@ target_link_libraries(corrie_tests PRIVATE corrie_static corrie_internal corrie_
 corrie_embed(corrie_tests test_bal_model ${PROJECT_SOURCE_DIR}/models/bal.corrie)
 corrie_embed(corrie_tests test_pose2_model ${PROJECT_SOURCE_DIR}/models/pose2.corrie)
 corrie_embed(corrie_tests test_pose3_model ${PROJECT_SOURCE_DIR}/models/pose3.corrie)
+
+if(CORRIE_WITH_MPI)
+  add_subdirectory(mpi)
+endif()

@@ -64,14 +64,9 @@ double test_normal(uint64_t *seed) {
     return radius * cos(test_uniform(seed, 0, 2 * M_PI));
 }
 
-typedef struct failing_allocator {
-    corrie_context *context;
-    int64_t until_failure, live;
-} failing_allocator;
-
 static void *allocate_or_fail(void *data, size_t bytes, corrie_location location, void *stream) {
     (void)stream;
-    failing_allocator *allocator = data;
+    test_allocator *allocator = data;
     if (__atomic_fetch_sub(&allocator->until_failure, 1, __ATOMIC_RELAXED) == 0)
         return NULL;
     void *memory = NULL;
@@ -85,7 +80,7 @@ static void *allocate_or_fail(void *data, size_t bytes, corrie_location location
 
 static void release_counted(void *data, void *memory, size_t bytes, corrie_location location, void *stream) {
     (void)bytes, (void)stream;
-    failing_allocator *allocator = data;
+    test_allocator *allocator = data;
     __atomic_sub_fetch(&allocator->live, 1, __ATOMIC_RELAXED);
     if (location == CORRIE_DEVICE)
         corrie_cuda_release(allocator->context, memory, false);
@@ -93,13 +88,19 @@ static void release_counted(void *data, void *memory, size_t bytes, corrie_locat
         free(memory);
 }
 
-/* One context serves all rounds, which also shows that it stays usable. */
-void test_fail_each_allocation(const corrie_context *context, corrie_status (*job)(corrie_context *context)) {
-    failing_allocator allocator = {.until_failure = -1};
+corrie_context_options test_failing_options(const corrie_context *context, test_allocator *allocator) {
+    *allocator = (test_allocator){.until_failure = -1};
     corrie_context_options options = test_options_like(context);
     options.allocate = allocate_or_fail;
     options.release = release_counted;
-    options.allocator_data = &allocator;
+    options.allocator_data = allocator;
+    return options;
+}
+
+/* One context serves all rounds, which also shows that it stays usable. */
+void test_fail_each_allocation(const corrie_context *context, corrie_status (*job)(corrie_context *context)) {
+    test_allocator allocator;
+    const corrie_context_options options = test_failing_options(context, &allocator);
     assert_int_equal(corrie_context_create(&options, &allocator.context), CORRIE_OK);
     int64_t round = 0;
     for (bool failed = true; failed; round++) {

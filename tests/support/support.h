@@ -50,6 +50,15 @@ uint64_t test_random(uint64_t *seed);
 double test_uniform(uint64_t *seed, double low, double high);
 double test_normal(uint64_t *seed);
 
+/* It refuses one request, after `until_failure` others. Its context must be set before the GPU is asked for memory. */
+typedef struct test_allocator {
+    corrie_context *context;
+    int64_t until_failure, live;
+} test_allocator;
+
+/* Options like those of `context`, with an allocator that refuses nothing yet. */
+corrie_context_options test_failing_options(const corrie_context *context, test_allocator *allocator);
+
 /* Runs `job` in a context like `context` with its first allocation failing, then its second, and so on to its last. The
  * job must return CORRIE_OUT_OF_MEMORY or CORRIE_OK, having freed all that it made. */
 void test_fail_each_allocation(const corrie_context *context, corrie_status (*job)(corrie_context *context));
