@@ -1,6 +1,7 @@
 # Each NAME.c is a whole program on the public header and the shared library. It checks its own answer, so it is a test.
 file(GLOB example_sources CONFIGURE_DEPENDS *.c)
 set(bratu_test_arguments 60) # its full grid is for a GPU, or for many cores
+set(burgers_test_arguments 100)
 foreach(path ${example_sources})
   get_filename_component(name ${path} NAME_WE)
   add_executable(example_${name} ${path})

@@ -5,9 +5,10 @@
 #include "corrie/problem.h"
 
 typedef enum corrie_fit_method {
-    CORRIE_FIT_LM = 0,           /* Levenberg-Marquardt */
-    CORRIE_FIT_GAUSS_NEWTON = 1, /* with a line search; a singular system ends it */
-    CORRIE_FIT_DOGLEG = 2
+    CORRIE_FIT_AUTO = 0, /* LM; but if the Jacobian is triangular, Newton's method for as long as it does well */
+    CORRIE_FIT_LM = 1,   /* Levenberg-Marquardt */
+    CORRIE_FIT_GAUSS_NEWTON = 2, /* with a line search; a singular system ends it */
+    CORRIE_FIT_DOGLEG = 3
 } corrie_fit_method;
 
 /* How a step's linear system is solved, after a table has been eliminated if one can be. */
@@ -16,8 +17,18 @@ typedef enum corrie_linear_solver {
     CORRIE_LINEAR_DENSE_CHOLESKY = 1,
     CORRIE_LINEAR_PCG = 2, /* conjugate gradients with a block-Jacobi preconditioner; the matrix is never formed */
     CORRIE_LINEAR_SPARSE_CHOLESKY = 3,
-    CORRIE_LINEAR_DENSE_QR = 4 /* for few unknowns: it does not square the condition number */
+    CORRIE_LINEAR_DENSE_QR = 4, /* for few unknowns; like the next two, it does not square the condition number */
+    CORRIE_LINEAR_SPARSE_QR = 5,
+    CORRIE_LINEAR_LSMR = 6,
+    CORRIE_LINEAR_TRIANGULAR = 7 /* for Newton's method, where the Jacobian is triangular in some order */
 } corrie_linear_solver;
+
+typedef enum corrie_fit_line_search {
+    CORRIE_FIT_SEARCH_BACKTRACKING =
+        0, /* shortens the step until the cost falls, and needs no derivatives on the way */
+    CORRIE_FIT_SEARCH_WOLFE = 1,
+    CORRIE_FIT_SEARCH_BRENT = 2 /* finds the minimum along the step */
+} corrie_fit_line_search;
 
 /* One trial step; iteration 0 is the start. Only the library makes these, and they may grow. */
 typedef struct corrie_fit_iteration {
@@ -50,6 +61,9 @@ typedef struct corrie_fit_options {
      * problem's variables, but not change the problem. */
     int (*progress)(void *progress_data, const corrie_fit_iteration *iteration, void *stream);
     void *progress_data;
+
+    corrie_fit_line_search line_search; /* of Gauss-Newton */
+    int32_t reserved;                   /* 0 */
 } corrie_fit_options;
 
 CORRIE_API void corrie_fit_options_init(corrie_fit_options *options, size_t size);
@@ -58,8 +72,8 @@ CORRIE_API const corrie_option_table *corrie_fit_option_table(void);
 /* The strings are valid until the problem is next changed, fitted or destroyed. */
 typedef struct corrie_fit_report {
     uint64_t size;
-    corrie_fit_method method;
-    corrie_linear_solver linear_solver; /* of the last step */
+    corrie_fit_method method;           /* of the last step; Newton's is CORRIE_FIT_GAUSS_NEWTON */
+    corrie_linear_solver linear_solver; /* likewise */
     const char *linear_solver_reason;
     const char *eliminated_table; /* or NULL */
     const char *stop_reason;      /* the test that ended the fit */

@@ -55,7 +55,7 @@ def _length(vector: Array) -> float:
 def _result(fit: FitResult, **fields: Any) -> "OptimizeResult":
     from scipy.optimize import OptimizeResult
 
-    return OptimizeResult(**fields, nit=fit.iterations, device=fit.device)
+    return OptimizeResult(**fields, nit=fit.iterations, device=fit.device, linear_solver=fit.linear_solver)
 
 
 class _Run:
@@ -264,9 +264,9 @@ def least_squares(
 ) -> "OptimizeResult":
     """Minimises half the sum of loss(fun(x)^2), as scipy.optimize.least_squares does.
 
-    `fun` and `jac` get arrays of x0's kind, and with x0 on a GPU all the work stays there. The methods "trf" and "lm"
-    are both Corrie's Levenberg-Marquardt, which takes bounds and losses, and "dogbox" is its dogleg. `xtol` and `gtol`
-    are tested only if given. An argument that cannot be honoured raises UnsupportedError, which names it.
+    `fun` and `jac` get arrays of x0's kind, and with x0 on a GPU all the work stays there. The method "trf" is
+    Corrie's "auto". "lm" is its Levenberg-Marquardt, which takes bounds and losses, and "dogbox" its dogleg. `xtol` and
+    `gtol` are tested only if given. An argument that cannot be honoured raises UnsupportedError, which names it.
 
     The result has SciPy's fields. Its status is 1, 2 or 3 if gtol, ftol or xtol was met, 0 at the limit on evaluations,
     -1 if no progress is possible, and -2 if `callback` stopped it.
@@ -287,7 +287,7 @@ def least_squares(
         raise bad_argument("`max_nfev` must be positive")
     if len(as_array(x0).shape) > 1:
         raise bad_argument("`x0` must have at most 1 dimension")
-    options["method"] = _choose("method", method, {"trf": "lm", "dogbox": "dogleg"} | _METHODS)
+    options["method"] = _choose("method", method, {"trf": "auto", "dogbox": "dogleg"} | _METHODS)
     _settle(options, "tolerance", None if ftol == "auto" else ftol or 0, "ftol")
     _settle(options, "max_iterations", max_nfev and max_nfev - 1, "max_nfev")
     run = _Run(x0, options)
@@ -298,7 +298,7 @@ def least_squares(
     _settle(
         options,
         "linear_solver",
-        _choose("tr_solver", tr_solver, {None: None, "exact": exact, "lsmr": "pcg"}),
+        _choose("tr_solver", tr_solver, {None: None, "exact": exact, "lsmr": "lsmr"}),
         "tr_solver",
     )
     named = dict(kwargs or {})
@@ -377,8 +377,9 @@ def root(
 ) -> "OptimizeResult":
     """Solves fun(x) = 0, as scipy.optimize.root does.
 
-    The method "hybr" is Corrie's dogleg, and "lm" its Levenberg-Marquardt. Both take a sparse Jacobian, or
-    `jac_sparsity`. Only a small residual is success: `tol` bounds its norm. Of SciPy's `options` it takes maxfev,
+    The method "hybr" is Corrie's dogleg, and "lm" its Levenberg-Marquardt. With a sparse Jacobian or `jac_sparsity`,
+    "hybr" is Corrie's "auto": Newton's method if the pattern is triangular in some order, and otherwise
+    Levenberg-Marquardt. Only a small residual is success: `tol` bounds its norm. Of SciPy's `options` it takes maxfev,
     maxiter, fatol, eps and band. An argument that cannot be honoured raises UnsupportedError, which names it.
 
     The result's status is 1 at a root, 2 at the limit on evaluations, 4 at a minimum that is not a root, and 5 if no
@@ -399,6 +400,9 @@ def root(
     else:
         both = Remembering(lambda x: fun(x, *args), run.kind)
         run.define(lambda x: both(x)[0], lambda x: both(x)[1], sparsity)
+
+    if str(method).lower() == "hybr" and run.jacobian.pattern:
+        run.options["method"] = "auto"
 
     def after_step(_: Array, step: FitIteration) -> bool:
         if callback is not None and step.iteration:

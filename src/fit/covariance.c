@@ -26,6 +26,7 @@ struct corrie_covariance {
     corrie_jacobian_rows jacobian;
     corrie_row_vectors vectors;
     corrie_row_qr qr;
+    corrie_row_columns columns;
     corrie_row_normal *normal; /* or NULL, for QR */
 };
 
@@ -64,8 +65,9 @@ static corrie_status scale_columns(corrie_covariance *covariance) {
         corrie_row_qr_reduce(&covariance->qr, rows);
         corrie_row_qr_summarise(&covariance->qr, vectors);
     } else {
-        CORRIE_TRY(corrie_row_normal_create(context, rows, vectors, &covariance->normal));
-        corrie_row_normal_summarise(covariance->normal);
+        CORRIE_TRY(corrie_row_columns_init(&covariance->arena, rows, vectors, &covariance->columns));
+        CORRIE_TRY(corrie_row_normal_create(&covariance->columns, &covariance->normal));
+        corrie_row_columns_summarise(&covariance->columns);
     }
     corrie_fill_bytes(context, vectors->failed, 0xff, sizeof *vectors->failed);
     corrie_scaling_pass_each(context, vectors->n, &(corrie_scaling_pass){CORRIE_SCALE_COLUMNS, .vectors = *vectors});

@@ -13,12 +13,19 @@ static double usual_damping(const corrie_strategy *strategy) {
     return fmax(1e-12, 16 * strategy->rounding);
 }
 
+/* Few parameters are often strongly non-linear, and from a far start an undamped p points to where J is all but
+ * singular. So they begin with more damping, which fades slowly while the region holds the steps back. */
 static corrie_status start(corrie_strategy *strategy) {
     const corrie_system *system = strategy->system;
     const size_t real_size = corrie_real_size(system->problem->precision);
-    strategy->damping = usual_damping(strategy);
+    strategy->damping =
+        system->unknowns->total <= CORRIE_FEW_UNKNOWNS ? CORRIE_CAUTIOUS_DAMPING : usual_damping(strategy);
+    strategy->least_damping = 4 * strategy->rounding;
+    strategy->is_exhausted = false;
     strategy->dogleg.radius = INFINITY;
     strategy->dogleg.newton_square = 0;
+    if (strategy->dogleg.step)
+        return CORRIE_OK;
     strategy->dogleg.descent = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
     strategy->dogleg.step = corrie_backend_alloc(strategy->arena, system->unknowns->count, real_size);
     return strategy->arena->status;
@@ -118,9 +125,12 @@ static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, co
     else if (gain > 0.75)
         strategy->dogleg.radius = fmax(strategy->dogleg.radius, 3 * length);
     strategy->is_exhausted = strategy->dogleg.radius <= SMALLEST_SHARE * sqrt(trial->cost);
-    const bool damping_hinders = is_damped && gain > 0.75 && proposal->step != strategy->dogleg.step;
+    const bool is_whole = proposal->step != strategy->dogleg.step;
+    const bool damping_hinders = is_damped && gain > 0.75 && is_whole;
+    if (accepts && damping_hinders)
+        corrie_allow_less_damping(strategy);
     if (accepts && (damping_hinders || strategy->damping > usual_damping(strategy)))
-        strategy->damping = fmax(4 * strategy->rounding, strategy->damping / 5);
+        strategy->damping = fmax(strategy->least_damping, strategy->damping / (is_whole ? 10 : 1.5));
     return accepts;
 }
 

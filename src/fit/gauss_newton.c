@@ -1,10 +1,17 @@
-/* Gauss-Newton with a backtracking line search (Nocedal and Wright, "Numerical Optimization", sections 3.5 and 10.3).
- */
+/* Gauss-Newton (Nocedal and Wright, "Numerical Optimization", sections 3.5 and 10.3), which on as many equations as
+ * unknowns is Newton's method. A step that is rejected is shortened, also if a search with derivatives failed on it. */
 #include <math.h>
 
 #include "fit/strategy.h"
 
 static const double SHORTEST_LENGTH = 1e-20;
+
+/* An unknown that is near a bound, and yet too far to be frozen, cuts all but the shortest steps into ones that climb.
+ * So after a step this short, the next is damped. That turns it towards the gradient, which leads onto the bound. */
+static const double JAMMED_LENGTH = 0.01, FIRST_DAMPING = 0.01, MOST_DAMPING = 1e24;
+
+/* Where another method can take over, Newton's method is given up if this many trials do not halve the cost. */
+static const int MOST_SLOW_STEPS = 20;
 
 corrie_status corrie_find_newton_step(corrie_strategy *strategy, const corrie_step_request *request, bool *found) {
     corrie_system *system = strategy->system;
@@ -23,13 +30,16 @@ corrie_status corrie_find_newton_step(corrie_strategy *strategy, const corrie_st
 }
 
 static corrie_status start(corrie_strategy *strategy) {
-    strategy->line.is_rank_checked = false;
+    strategy->line.is_rank_checked = strategy->system->solver == CORRIE_LINEAR_TRIANGULAR; /* each solve tells */
+    strategy->line.marked_cost = INFINITY;
+    strategy->damping = 0;
+    strategy->is_exhausted = false;
     return CORRIE_OK;
 }
 
 /* A free gauge is there from the start, so the rank is checked once; what turns singular later fails a pivot. */
-static corrie_status find_direction(corrie_strategy *strategy, bool accurate) {
-    corrie_step_request request = {0, CORRIE_SCALE_MEMORY, accurate, .checks_rank = true};
+static corrie_status find_direction(corrie_strategy *strategy, double damping) {
+    corrie_step_request request = {damping, damping > 0 ? 1 : CORRIE_SCALE_MEMORY, .checks_rank = true};
     bool found = true;
     if (!strategy->line.is_rank_checked)
         CORRIE_TRY(corrie_find_newton_step(strategy, &request, &found));
@@ -45,11 +55,15 @@ static corrie_status find_direction(corrie_strategy *strategy, bool accurate) {
 }
 
 static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool accurate, corrie_proposal *proposal) {
-    strategy->newton.outcome.linear_iterations = 0;
-    if (is_new_point || (accurate && strategy->newton.outcome.is_rough)) {
-        CORRIE_TRY(find_direction(strategy, accurate));
-        strategy->line.length = 1;
+    (void)accurate; /* its solvers always are */
+    if (is_new_point) {
+        CORRIE_TRY(find_direction(strategy, 0));
+        strategy->line.potential = corrie_proposed_fall(&strategy->newton);
     }
+    if (strategy->damping > 0)
+        CORRIE_TRY(find_direction(strategy, strategy->damping));
+    if (is_new_point || strategy->damping > 0)
+        strategy->line.length = 1;
     *proposal = strategy->newton;
     proposal->length = strategy->line.length;
     proposal->slope *= proposal->length;
@@ -57,16 +71,38 @@ static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool 
     return CORRIE_OK;
 }
 
-/* After a rejection, the next length is the minimum of the parabola with the cost and slope at 0 and the trial's cost.
- */
-static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial) {
-    trial->potential = corrie_proposed_fall(&strategy->newton);
-    if (corrie_gain_ratio(trial) > CORRIE_LEAST_GAIN)
-        return true;
+static bool is_crawling(corrie_strategy *strategy, double cost) {
+    strategy->line.slow_steps++;
+    if (cost <= strategy->line.marked_cost / 2) {
+        strategy->line.marked_cost = cost;
+        strategy->line.slow_steps = 0;
+    }
+    return strategy->line.slow_steps >= MOST_SLOW_STEPS;
+}
+
+/* The minimum of the parabola with the cost and slope at 0 and the trial's cost, as a share of the trial's length. */
+static double shortening(const corrie_proposal *proposal, const corrie_trial *trial) {
     const double share = -proposal->slope / (2 * (trial->trial_cost - trial->cost - proposal->slope));
-    strategy->line.length *= fmin(0.5, fmax(0.1, share)); /* 0.1 if it is NaN */
-    strategy->is_exhausted = strategy->line.length < SHORTEST_LENGTH;
-    return false;
+    return fmin(0.5, fmax(0.1, share)); /* 0.1 if it is NaN */
+}
+
+static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, corrie_trial *trial) {
+    const bool accepts = trial->is_searched ? trial->has_step : corrie_gain_ratio(trial) > CORRIE_LEAST_GAIN;
+    const bool may_jam = strategy->has_bounds && strategy->system->solver != CORRIE_LINEAR_TRIANGULAR;
+    trial->potential = strategy->line.potential;
+    if (strategy->damping > 0) {
+        strategy->damping = accepts ? 0 : 10 * strategy->damping;
+    } else {
+        if (!accepts)
+            strategy->line.length *= shortening(proposal, trial);
+        else if (trial->is_searched)
+            strategy->line.length = trial->slope / proposal->slope;
+        strategy->damping = may_jam && strategy->line.length < JAMMED_LENGTH ? FIRST_DAMPING : 0;
+    }
+    strategy->is_exhausted =
+        strategy->line.length < SHORTEST_LENGTH || strategy->damping > MOST_DAMPING ||
+        (strategy->can_fall_back && is_crawling(strategy, accepts ? trial->trial_cost : trial->cost));
+    return accepts;
 }
 
 const corrie_strategy_steps corrie_gauss_newton = {start, propose, judge};

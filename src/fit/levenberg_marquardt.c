@@ -4,24 +4,25 @@
 
 #include "fit/strategy.h"
 
-static const double CAUTIOUS_DAMPING = 1e-4, BOLD_DAMPING = 1e-8, MOST_DAMPING = 1e24;
+static const double BOLD_DAMPING = 1e-8, MOST_DAMPING = 1e24;
 
 /* In a large graph the error lies in smooth modes whose scaled eigenvalues are tiny, and the usual first damping would
  * hold them back for many steps. It is kept where an undamped step is a risk: few parameters are often strongly
- * non-linear, an eliminated variable has few rows to determine it, and PCG needs the damping to converge. */
+ * non-linear, an eliminated variable has few rows to determine it, and PCG or LSMR needs the damping to converge. */
 static corrie_status start(corrie_strategy *strategy) {
     const corrie_system *system = strategy->system;
     const bool is_cautious = system->unknowns->total <= CORRIE_FEW_UNKNOWNS || system->is_mostly_eliminated ||
-                             system->solver == CORRIE_LINEAR_PCG;
-    strategy->lm.least_damping = 4 * strategy->rounding;
-    strategy->damping = is_cautious ? CAUTIOUS_DAMPING : fmax(BOLD_DAMPING, 16 * strategy->rounding);
+                             corrie_is_iterative(system->solver);
+    strategy->least_damping = 4 * strategy->rounding;
+    strategy->damping = is_cautious ? CORRIE_CAUTIOUS_DAMPING : fmax(BOLD_DAMPING, 16 * strategy->rounding);
     strategy->lm.growth = 2;
+    strategy->is_exhausted = false;
     return CORRIE_OK;
 }
 
 static corrie_status propose(corrie_strategy *strategy, bool is_new_point, bool accurate, corrie_proposal *proposal) {
     corrie_system *system = strategy->system;
-    const bool may_rescale = is_new_point && strategy->damping <= CAUTIOUS_DAMPING;
+    const bool may_rescale = is_new_point && strategy->damping <= CORRIE_CAUTIOUS_DAMPING;
     const corrie_step_request request = {strategy->damping, may_rescale ? CORRIE_SCALE_MEMORY : 1,
                                          .accurate = accurate};
     *proposal = (corrie_proposal){.step = system->step, .length = 1};
@@ -45,9 +46,11 @@ static bool judge(corrie_strategy *strategy, const corrie_proposal *proposal, co
     const double gain = corrie_gain_ratio(trial);
     const bool accepts = gain > corrie_least_gain(strategy, trial);
     if (!trial->has_step)
-        strategy->lm.least_damping = fmin(CAUTIOUS_DAMPING, 4 * strategy->damping);
+        strategy->least_damping = fmin(CORRIE_CAUTIOUS_DAMPING, 4 * strategy->damping);
+    if (accepts && trial->is_restrained && gain > 0.75)
+        corrie_allow_less_damping(strategy);
     const double factor = accepts ? factor_after_acceptance(trial, gain) : strategy->lm.growth;
-    strategy->damping = fmax(strategy->lm.least_damping, strategy->damping * factor);
+    strategy->damping = fmax(strategy->least_damping, strategy->damping * factor);
     strategy->lm.growth = accepts ? 2 : 2 * strategy->lm.growth;
     strategy->is_exhausted = strategy->damping > MOST_DAMPING;
     return accepts;

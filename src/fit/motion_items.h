@@ -2,6 +2,8 @@
 #ifndef CORRIE_FIT_MOTION_ITEMS_H
 #define CORRIE_FIT_MOTION_ITEMS_H
 
+#include <float.h>
+
 #include "fit/item.h"
 
 /* A bound, moved inwards by the inset if there is room. */
@@ -28,12 +30,14 @@ CORRIE_SHARED double step_of(const corrie_pass *pass, int64_t unknown, double sc
 }
 
 /* Adds a tangent component's terms to x'D x and d'D d. The second becomes NaN if there is no step. */
-CORRIE_SHARED void count_component(const corrie_pass *pass, int64_t unknown, double value, double step,
+CORRIE_SHARED void count_component(const corrie_pass *pass, int64_t unknown, double value, double step, bool is_cut,
                                    corrie_two_sums *sums) {
     const double scale = get_real(pass->precision, pass->motion.scale, unknown);
     const bool failed = unknown == 0 && pass->motion.failed_column && *pass->motion.failed_column >= 0;
     sums->first += scale * value * value;
     sums->second += failed ? NAN : scale * step * step;
+    if (pass->motion.taken && pass->motion.takes_velocity)
+        step = is_cut ? 0 : step / pass->motion.length;
     if (pass->motion.taken)
         set_real(pass->precision, pass->motion.taken, unknown, step);
 }
@@ -46,7 +50,8 @@ CORRIE_SHARED void add_component(const corrie_pass *pass, int64_t element, int64
     const double trial = step == 0 ? value : clamped(pass, element, value + step);
     set_real(pass->precision, table->trial, element, trial);
     const double stored = get_real(pass->precision, table->trial, element);
-    count_component(pass, unknown, value, 0 * stored + (trial == value + step ? step : trial - value), sums);
+    const bool is_cut = trial != value + step;
+    count_component(pass, unknown, value, 0 * stored + (is_cut ? trial - value : step), is_cut, sums);
 }
 
 CORRIE_SHARED corrie_two_sums add_step(const corrie_pass *pass, int64_t element) {
@@ -68,7 +73,7 @@ CORRIE_SHARED corrie_two_sums retract_step(const corrie_pass *pass, int64_t row)
         add_component(pass, element + j, unknown + j, &sums);
     for (int j = plain; j < table->tangent_size; j++) {
         step[j] = step_of(pass, unknown + j, get_real(pass->precision, pass->motion.scale, unknown + j));
-        count_component(pass, unknown + j, 1, step[j], &sums);
+        count_component(pass, unknown + j, 1, step[j], false, &sums);
     }
     corrie_manifold_plus(pass->motion.manifold, table->size, value, step, value);
     for (int j = plain; j < table->size; j++)
@@ -98,8 +103,8 @@ CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
     const corrie_motion *motion = &pass->motion;
     const int64_t element = bounded_element(motion, k), unknown = motion->first_unknown + k;
     const double gradient = get_real(pass->precision, motion->gradient, unknown);
-    motion->frozen[unknown] = false;
-    if (element >= 0 && gradient != 0) {
+    motion->frozen[unknown] = motion->held && motion->held[unknown];
+    if (element >= 0 && gradient != 0 && !motion->frozen[unknown]) {
         const double value = get_real(pass->precision, motion->table.values, element);
         const double gap = value - bound_of(pass, element, gradient > 0);
         const double scale = get_real(pass->precision, motion->scale, unknown);
@@ -107,6 +112,34 @@ CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
             scale > 0 ? scale * gap * gap <= motion->negligible : fabs(gap) <= 1e-6 * fmax(1.0, fabs(value));
         motion->frozen[unknown] = is_near && gap * gradient <= motion->negligible;
     }
+}
+
+/* Counts the unknown if it has a scale and is not held. */
+CORRIE_SHARED corrie_two_sums hold_coarse(const corrie_pass *pass, int64_t k) {
+    const corrie_motion *motion = &pass->motion;
+    const corrie_variable_table *table = &motion->table;
+    const int64_t j = k % table->tangent_size, unknown = motion->first_unknown + k;
+    const bool is_additive = j < corrie_manifold_additive_size(motion->manifold, table->size);
+    const double value =
+        is_additive ? get_real(pass->precision, table->values, k / table->tangent_size * table->size + j) : 1;
+    const double scale = get_real(pass->precision, motion->scale, unknown);
+    if (scale * value * value > motion->negligible)
+        motion->held[unknown] = true;
+    const corrie_two_sums count = {scale > 0 && !motion->held[unknown] ? 1.0 : 0.0, 0};
+    return count;
+}
+
+/* Counts the unknown if it is free and its scale has underflowed, unless a gradient is given and promises no fall. */
+CORRIE_SHARED corrie_two_sums count_unscaled(const corrie_pass *pass, int64_t k) {
+    const corrie_motion *motion = &pass->motion;
+    const int64_t unknown = motion->first_unknown + k;
+    const double scale = get_real(pass->precision, motion->scale, unknown);
+    const bool counts = scale < (pass->precision == CORRIE_DOUBLE ? DBL_MIN : FLT_MIN) &&
+                        !(motion->table.fixed && motion->table.fixed[k]) &&
+                        (!motion->gradient || fabs(get_real(pass->precision, motion->gradient, unknown)) >
+                                                  sqrt(scale) * sqrt(motion->negligible));
+    const corrie_two_sums count = {counts ? 1.0 : 0.0, 0};
+    return count;
 }
 
 /* Turns the gradient into -inverse(D) g, and gives the terms of p'D p, for the Newton step p, and of g'inverse(D) g. */

@@ -16,6 +16,10 @@ CORRIE_SHARED corrie_two_sums corrie_pass_item(corrie_pass_kind kind, const corr
         return add_step(pass, k);
     case CORRIE_RETRACT_STEP:
         return retract_step(pass, k);
+    case CORRIE_HOLD_COARSE:
+        return hold_coarse(pass, k);
+    case CORRIE_COUNT_UNSCALED:
+        return count_unscaled(pass, k);
     case CORRIE_STEEPEST_DESCENT:
         return steepest_descent(pass, k);
     case CORRIE_COLLECT_RHS:

@@ -25,6 +25,8 @@ typedef enum corrie_pass_kind {
     CORRIE_RETRACT_STEP,
     CORRIE_CLAMP,
     CORRIE_FIND_FROZEN,
+    CORRIE_HOLD_COARSE,
+    CORRIE_COUNT_UNSCALED,
     CORRIE_STEEPEST_DESCENT,
     CORRIE_COMBINE,
     CORRIE_PASS_COUNT
@@ -61,11 +63,12 @@ typedef struct corrie_motion {
     corrie_manifold manifold;
     int32_t first_unknown;
     const void *step, *scale, *gradient;
-    double length;     /* the multiple of `step` to take */
-    double negligible; /* a fall in cost */
-    double inset;      /* as in corrie_mover */
-    void *taken;       /* NULL, or set to the step after the bounds have cut it */
-    uint8_t *frozen;
+    double length;       /* the multiple of `step` to take */
+    double negligible;   /* a fall in cost, or a term of the magnitude */
+    double inset;        /* as in corrie_mover */
+    void *taken;         /* NULL, or set to the step after the bounds have cut it */
+    bool takes_velocity; /* `taken` is instead that step's derivative by `length` */
+    uint8_t *frozen, *held;
     const int32_t *failed_column;
 } corrie_motion;
 

@@ -6,7 +6,6 @@
 #include "direct/cholesky.h"
 #include "fit/row_pattern.h"
 #include "krylov/cg.h"
-#include "problem/transpose.h"
 
 /* Squaring J's condition number makes PCG slow, so a factorisation may cost as much as some thousands of its
  * iterations. One that takes a small part of a second is always taken. */
@@ -14,6 +13,7 @@ static const double FLOPS_PER_ENTRY = 4e5, CHEAP_FLOPS = 1e10;
 static const double ROUGH_MODEL_TOLERANCE = 0.1, ACCURATE_MODEL_TOLERANCE = 1e-4;
 
 enum {
+    DEFAULT_ITERATIONS = 500,
     MOST_ALWAYS_DENSE = 256 /* unknowns */
 };
 
@@ -24,6 +24,7 @@ typedef struct factorisation {
     int64_t count;
     const int32_t *first, *second;
     double *products, *scaled;
+    int64_t revision; /* of the J that the products are of */
     corrie_dense_cholesky *dense;
     corrie_cholesky *sparse;
 } factorisation;
@@ -32,11 +33,10 @@ struct corrie_row_normal {
     corrie_arena arena;
     const corrie_rows *jacobian;
     const corrie_row_vectors *vectors;
-    corrie_transpose transpose;
+    const corrie_row_columns *columns;
     int64_t longest_row;
 
     factorisation dense, sparse, *in_use;
-    bool has_products; /* of the present J */
 
     corrie_cg *cg;
     double *rhs, *between; /* the latter is J S z */
@@ -65,21 +65,18 @@ static corrie_status build(corrie_row_normal *normal, corrie_arena *scratch) {
     corrie_rows on_host;
     CORRIE_TRY(corrie_rows_host_pattern(scratch, jacobian, &on_host));
     normal->longest_row = corrie_longest_row(&on_host);
-    CORRIE_TRY(corrie_transpose_pattern(&normal->arena, jacobian, &normal->transpose));
-    normal->transpose.rows.values =
-        corrie_backend_alloc(&normal->arena, jacobian->entries, jacobian->single ? sizeof(float) : sizeof(double));
     normal->rhs = corrie_backend_alloc(&normal->arena, jacobian->width, sizeof *normal->rhs);
     normal->between = corrie_backend_alloc(&normal->arena, jacobian->count, sizeof *normal->between);
     return normal->arena.status;
 }
 
-corrie_status corrie_row_normal_create(corrie_context *context, const corrie_rows *jacobian,
-                                       const corrie_row_vectors *vectors, corrie_row_normal **normal) {
+corrie_status corrie_row_normal_create(const corrie_row_columns *columns, corrie_row_normal **normal) {
+    corrie_context *context = columns->context;
     corrie_arena arena = {.context = context}, scratch = arena;
     corrie_row_normal *made = corrie_host_alloc(&arena, 1, sizeof *made);
     CORRIE_TRY(arena.status);
     const factorisation none = {.arena.context = context, .pattern_arena.context = context};
-    *made = (corrie_row_normal){arena, jacobian, vectors, .dense = none, .sparse = none};
+    *made = (corrie_row_normal){arena, columns->jacobian, columns->vectors, columns, .dense = none, .sparse = none};
     const corrie_status status = build(made, &scratch);
     corrie_arena_release(&scratch);
     if (status == CORRIE_OK)
@@ -99,7 +96,7 @@ static corrie_status order(corrie_row_normal *normal) {
     corrie_pattern pattern;
     int32_t *entry_rows = NULL;
     CORRIE_TRY(corrie_rows_host_pattern(arena, normal->jacobian, &rows));
-    CORRIE_TRY(corrie_rows_host_pattern(arena, &normal->transpose.rows, &columns));
+    CORRIE_TRY(corrie_rows_host_pattern(arena, &normal->columns->transpose.rows, &columns));
     CORRIE_TRY(corrie_normal_pattern(arena, &rows, &columns, &pattern, &entry_rows));
     factors->count = pattern.offsets[pattern.nodes];
     factors->first = entry_rows;
@@ -137,7 +134,7 @@ static corrie_status apply(void *state, const void *x, void *y, const int32_t *s
                     &(corrie_row_sums){CORRIE_ROW_PRODUCTS, normal->jacobian->count, normal->between, *normal->jacobian,
                                        stop, .products = {x, .inner = vectors->scaling}});
     corrie_sum_rows(normal->arena.context,
-                    &(corrie_row_sums){CORRIE_ROW_PRODUCTS, vectors->n, y, normal->transpose.rows, stop,
+                    &(corrie_row_sums){CORRIE_ROW_PRODUCTS, vectors->n, y, normal->columns->transpose.rows, stop,
                                        .products = {normal->between, .outer = vectors->scaling,
                                                     .diagonal = vectors->shares, .own = x}});
     return CORRIE_OK;
@@ -204,26 +201,15 @@ corrie_status corrie_row_normal_choose(corrie_row_normal *normal, bool may_itera
     return corrie_row_normal_use(normal, *solver);
 }
 
-void corrie_row_normal_summarise(corrie_row_normal *normal) {
-    corrie_context *context = normal->arena.context;
-    const corrie_rows *jacobian = normal->jacobian, *columns = &normal->transpose.rows;
-    const corrie_row_vectors *vectors = normal->vectors;
-    corrie_transpose_values(context, jacobian, &normal->transpose);
-    corrie_sum_rows(context, &(corrie_row_sums){CORRIE_ROW_NORMS, vectors->n, vectors->norms, .rows = *columns});
-    corrie_sum_rows(context, &(corrie_row_sums){CORRIE_ROW_PRODUCTS, vectors->n, vectors->gradient, *columns,
-                                                .products = {jacobian->right, jacobian->single}});
-    normal->has_products = false;
-}
-
 corrie_status corrie_row_normal_factor(corrie_row_normal *normal, double rank_tolerance) {
     corrie_context *context = normal->arena.context;
-    const factorisation *factors = normal->in_use;
+    factorisation *factors = normal->in_use;
     const corrie_row_vectors *vectors = normal->vectors;
-    if (!normal->has_products)
-        corrie_sum_rows(context,
-                        &(corrie_row_sums){CORRIE_ROW_PAIRS, factors->count, factors->products, normal->transpose.rows,
-                                           .pairs = {factors->first, factors->second}});
-    normal->has_products = true;
+    if (factors->revision != normal->columns->revision)
+        corrie_sum_rows(context, &(corrie_row_sums){CORRIE_ROW_PAIRS, factors->count, factors->products,
+                                                    normal->columns->transpose.rows,
+                                                    .pairs = {factors->first, factors->second}});
+    factors->revision = normal->columns->revision;
 
     const double lowering = rank_tolerance > 0 ? fmax(256 * DBL_EPSILON, rank_tolerance * rank_tolerance) : 0;
     corrie_scaling_pass pass = {
@@ -246,19 +232,13 @@ corrie_status corrie_row_normal_iterate(corrie_row_normal *normal, bool accurate
                                         int64_t *iterations) {
     corrie_context *context = normal->arena.context;
     const corrie_row_vectors *vectors = normal->vectors;
-    const corrie_cg_settings settings = {.tolerance = 1e-14,
-                                         .max_iterations = max_iterations,
-                                         .model_tolerance =
-                                             accurate ? ACCURATE_MODEL_TOLERANCE : ROUGH_MODEL_TOLERANCE};
+    const corrie_cg_settings settings = {
+        .tolerance = 1e-14,
+        .max_iterations = max_iterations == CORRIE_AUTO ? DEFAULT_ITERATIONS : max_iterations,
+        .model_tolerance = accurate ? ACCURATE_MODEL_TOLERANCE : ROUGH_MODEL_TOLERANCE};
     corrie_cg_result result = {0};
     corrie_copy(context, normal->rhs, vectors->solution, (size_t)vectors->n * sizeof *normal->rhs);
     const corrie_status status = corrie_cg_solve(normal->cg, &settings, normal->rhs, vectors->solution, &result);
     *iterations = result.iterations;
-
-    /* Every iterate lowers the model, so one cut short is still a step. A breakdown counts as a failed pivot. */
-    if (status == CORRIE_NOT_POSITIVE_DEFINITE || status == CORRIE_INVALID_DATA)
-        corrie_fill_bytes(context, vectors->failed, 0, sizeof *vectors->failed);
-    else if (status != CORRIE_ITERATION_LIMIT && status != CORRIE_STALLED)
-        return status;
-    return CORRIE_OK;
+    return corrie_row_iteration_ended(context, vectors, status);
 }

@@ -24,6 +24,11 @@ typedef struct corrie_row_vectors {
 /* The memory is the arena's. */
 corrie_status corrie_row_vectors_init(corrie_arena *arena, int32_t n, corrie_row_vectors *vectors);
 
+/* Takes the status of an iterative solve. Every iterate lowers the model, so one cut short is still a step. A breakdown
+ * counts as a failed pivot. */
+corrie_status corrie_row_iteration_ended(corrie_context *context, const corrie_row_vectors *vectors,
+                                         corrie_status status);
+
 /* Chosen unknowns, for covariance: item k is component k % size of variable rows[k / size], or of variable k / size. */
 typedef struct corrie_selection {
     int64_t count;
@@ -37,6 +42,7 @@ typedef enum corrie_scaling_pass_kind {
     CORRIE_ZERO_COLUMNS,       /* for each entry */
     CORRIE_SCALE_COLUMNS,      /* for each unknown */
     CORRIE_STACK_DAMPING,      /* for each entry of [R c; damping 0] */
+    CORRIE_STACK_RIGHT,        /* for each row of [J; damping] */
     CORRIE_SUBSTITUTE,         /* once */
     CORRIE_INVERT_TRIANGLE,    /* for each row */
     CORRIE_SCALE_NORMAL,       /* for each product of two columns */
@@ -55,6 +61,10 @@ typedef struct corrie_scaling_pass {
             corrie_rows from, to;
             double largest_inverse; /* a longer row of the inverse is a failure */
         } triangle;
+        struct {
+            corrie_rows jacobian;
+            double *right, *roots; /* [-r; 0], and the diagonal below J S */
+        } stack;
         struct {
             corrie_rows rows;
             const uint8_t *mask;

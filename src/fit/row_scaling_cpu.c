@@ -21,3 +21,12 @@ corrie_status corrie_row_vectors_init(corrie_arena *arena, int32_t n, corrie_row
     vectors->failed = corrie_backend_alloc(arena, 1, sizeof *vectors->failed);
     return arena->status;
 }
+
+corrie_status corrie_row_iteration_ended(corrie_context *context, const corrie_row_vectors *vectors,
+                                         corrie_status status) {
+    if (status == CORRIE_NOT_POSITIVE_DEFINITE || status == CORRIE_INVALID_DATA)
+        corrie_fill_bytes(context, vectors->failed, 0, sizeof *vectors->failed);
+    else if (status != CORRIE_ITERATION_LIMIT && status != CORRIE_STALLED)
+        return status;
+    return CORRIE_OK;
+}

@@ -60,6 +60,14 @@ CORRIE_SHARED void stack_entry(const corrie_scaling_pass *pass, int64_t item) {
     *corrie_qr_entry(&pass->triangle.to, 0, i, j) = value;
 }
 
+CORRIE_SHARED void stack_right(const corrie_scaling_pass *pass, int64_t row) {
+    const corrie_rows *jacobian = &pass->stack.jacobian;
+    const int64_t j = row - jacobian->count;
+    pass->stack.right[row] = j < 0 ? -corrie_real_at(jacobian->right, row, jacobian->single) : 0;
+    if (j >= 0)
+        pass->stack.roots[j] = sqrt(pass->vectors.shares[j]);
+}
+
 CORRIE_SHARED void substitute(const corrie_scaling_pass *pass) {
     const int n = pass->vectors.n;
     double *z = pass->vectors.solution;
@@ -158,6 +166,9 @@ CORRIE_SHARED void corrie_scaling_item(const corrie_scaling_pass *pass, int64_t 
         break;
     case CORRIE_STACK_DAMPING:
         stack_entry(pass, item);
+        break;
+    case CORRIE_STACK_RIGHT:
+        stack_right(pass, item);
         break;
     case CORRIE_SUBSTITUTE:
         substitute(pass);

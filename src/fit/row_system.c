@@ -1,9 +1,11 @@
-/* The system whose Jacobian is held as rows. Its steps come from QR, or from the normal equations. */
+/* The system whose Jacobian is held as rows. Its steps come from QR, LSMR, the normal equations or a triangular solve.
+ */
 #include "core/array.h"
 #include "dense/qr.h"
+#include "fit/row_lsmr.h"
 #include "fit/row_normal.h"
 #include "fit/row_qr.h"
-#include "problem/jacobian_rows.h"
+#include "fit/row_triangle.h"
 
 _Static_assert((int)CORRIE_MAX_QR_UNKNOWNS <= (int)CORRIE_QR_MAX_WIDTH, "a tile holds every column");
 
@@ -11,7 +13,6 @@ _Static_assert((int)CORRIE_MAX_QR_UNKNOWNS <= (int)CORRIE_QR_MAX_WIDTH, "a tile 
 static const double CHEAP_QR_MULTIPLICATIONS = 1e9;
 
 enum {
-    DEFAULT_LINEAR_ITERATIONS = 500,
     ROWS_PER_PIECE = 1024,
     FULL_ENOUGH = 4 /* columns for each entry of a row */
 };
@@ -21,12 +22,17 @@ typedef struct row_system {
     corrie_arena arena;
     corrie_jacobian_rows jacobian;
     corrie_row_vectors vectors;
-    double *product;    /* J d */
-    bool is_summarised; /* the norms and the gradient are those of J as it is now */
+    double *product;       /* J d */
+    bool is_summarised;    /* the norms and the gradient are those of J as it is now */
+    const uint8_t *frozen; /* the columns that have been zeroed since J was evaluated, or NULL */
     int64_t max_linear_iterations;
 
-    corrie_row_qr qr; /* all zero until it is used */
+    /* Each is all zero until it is used. */
+    corrie_row_qr qr;
+    corrie_row_columns columns;
     corrie_row_normal *normal;
+    corrie_row_lsmr *lsmr;
+    corrie_row_triangle *triangle;
 } row_system;
 
 static corrie_context *context_of(const row_system *system) {
@@ -45,6 +51,8 @@ static const corrie_rows *rows_of(const row_system *system) {
 static void destroy(void *state) {
     row_system *system = state;
     corrie_row_normal_destroy(system->normal);
+    corrie_row_lsmr_destroy(system->lsmr);
+    corrie_row_triangle_destroy(system->triangle);
     corrie_arena_release(&system->arena);
 }
 
@@ -72,12 +80,25 @@ static corrie_status prepare_qr(row_system *system) {
     return status;
 }
 
+static corrie_status prepare_columns(row_system *system) {
+    if (system->columns.context)
+        return CORRIE_OK;
+    corrie_arena room = {.context = context_of(system)};
+    corrie_row_columns columns;
+    const corrie_status status = corrie_row_columns_init(&room, &system->jacobian.rows, &system->vectors, &columns);
+    if (status == CORRIE_OK) {
+        system->columns = columns;
+        corrie_arena_adopt(&system->arena, &room);
+    }
+    corrie_arena_release(&room);
+    return status;
+}
+
 static corrie_status begin(corrie_system *base, const corrie_fit_options *options) {
     row_system *system = (row_system *)base;
     const corrie_rows *rows = &system->jacobian.rows;
     CORRIE_TRY(corrie_jacobian_rows_begin(&system->jacobian));
-    system->max_linear_iterations =
-        options->max_linear_iterations == CORRIE_AUTO ? DEFAULT_LINEAR_ITERATIONS : options->max_linear_iterations;
+    system->max_linear_iterations = options->max_linear_iterations;
     base->solver = options->linear_solver;
     base->reason = "asked for";
     if (base->solver == CORRIE_LINEAR_AUTO && suits_qr(rows)) {
@@ -88,8 +109,13 @@ static corrie_status begin(corrie_system *base, const corrie_fit_options *option
         return prepare_qr(system);
     if (rows->width == 0)
         return CORRIE_OK;
+    CORRIE_TRY(prepare_columns(system));
+    if (base->solver == CORRIE_LINEAR_TRIANGULAR)
+        return CORRIE_OK;
+    if (base->solver == CORRIE_LINEAR_LSMR)
+        return system->lsmr ? CORRIE_OK : corrie_row_lsmr_create(&system->columns, &system->lsmr);
     if (!system->normal)
-        CORRIE_TRY(corrie_row_normal_create(context_of(system), rows, &system->vectors, &system->normal));
+        CORRIE_TRY(corrie_row_normal_create(&system->columns, &system->normal));
     if (base->solver != CORRIE_LINEAR_AUTO)
         return corrie_row_normal_use(system->normal, base->solver);
     return corrie_row_normal_choose(system->normal, options->method != CORRIE_FIT_GAUSS_NEWTON, &base->solver,
@@ -101,9 +127,11 @@ static corrie_status evaluate(corrie_system *base, corrie_evaluation_kind kind) 
     const bool with_jacobian = kind == CORRIE_JACOBIAN_AT_VALUES;
     ++*(with_jacobian ? &base->jacobian_evaluations : &base->cost_evaluations);
     CORRIE_TRY(corrie_jacobian_rows_evaluate(&system->jacobian, kind));
-    if (with_jacobian)
-        system->is_summarised = false;
-    if (with_jacobian && uses_qr(system))
+    if (!with_jacobian)
+        return CORRIE_OK;
+    system->is_summarised = false;
+    system->frozen = NULL;
+    if (uses_qr(system))
         corrie_row_qr_reduce(&system->qr, &system->jacobian.rows);
     return CORRIE_OK;
 }
@@ -118,7 +146,7 @@ static void summarise(row_system *system) {
     if (uses_qr(system))
         corrie_row_qr_summarise(&system->qr, &system->vectors);
     else
-        corrie_row_normal_summarise(system->normal);
+        corrie_row_columns_summarise(&system->columns);
     system->is_summarised = true;
 }
 
@@ -138,11 +166,13 @@ static corrie_status measure(corrie_system *base, const void *step) {
 static corrie_status solve_scaled(row_system *system, const corrie_step_request *request,
                                   corrie_step_outcome *outcome) {
     const double tolerance = request->checks_rank ? corrie_rank_tolerance(system->base.problem->precision) : 0;
-    if (system->base.solver == CORRIE_LINEAR_PCG) {
-        outcome->is_rough = !request->accurate;
+    outcome->is_rough = corrie_is_iterative(system->base.solver) && !request->accurate;
+    if (system->base.solver == CORRIE_LINEAR_LSMR)
+        return corrie_row_lsmr_solve(system->lsmr, request->accurate, system->max_linear_iterations,
+                                     &outcome->linear_iterations);
+    if (system->base.solver == CORRIE_LINEAR_PCG)
         return corrie_row_normal_iterate(system->normal, request->accurate, system->max_linear_iterations,
                                          &outcome->linear_iterations);
-    }
     if (!uses_qr(system))
         return corrie_row_normal_factor(system->normal, tolerance);
     corrie_row_qr_solve(&system->qr, &system->vectors);
@@ -161,6 +191,11 @@ static corrie_status solve(corrie_system *base, const corrie_step_request *reque
         context_of(system), vectors->n,
         &(corrie_scaling_pass){CORRIE_SCALE_COLUMNS, *vectors,
                                .scale = {base->scale, single, request->damping, request->scale_memory}});
+    if (base->solver == CORRIE_LINEAR_TRIANGULAR) {
+        outcome->failed_column = NULL;
+        corrie_row_triangle_solve(system->triangle, request->shift, system->frozen, base->step);
+        return measure(base, base->step);
+    }
     CORRIE_TRY(solve_scaled(system, request, outcome));
     corrie_scaling_pass_each(context_of(system), vectors->n,
                              &(corrie_scaling_pass){CORRIE_UNSCALE_STEP, *vectors, .scale = {base->step, single}});
@@ -183,6 +218,7 @@ static corrie_status freeze(corrie_system *base, const uint8_t *frozen) {
     const corrie_rows *rows = rows_of(system);
     corrie_scaling_pass_each(context_of(system), rows->entries,
                              &(corrie_scaling_pass){CORRIE_ZERO_COLUMNS, .zero = {*rows, frozen}});
+    system->frozen = frozen;
     system->is_summarised = false;
     return CORRIE_OK;
 }
@@ -214,4 +250,19 @@ corrie_status corrie_row_system_create(corrie_problem *problem, corrie_system **
     else
         destroy(made);
     return status;
+}
+
+corrie_status corrie_row_system_find_triangle(corrie_system *base) {
+    row_system *system = (row_system *)base;
+    corrie_problem *problem = base->problem;
+    if (problem->triangularity == CORRIE_TRIANGULAR && system->triangle)
+        return CORRIE_OK;
+    corrie_row_triangle_destroy(system->triangle);
+    CORRIE_TRY(corrie_row_triangle_create(&system->jacobian, &system->triangle));
+    problem->triangularity = system->triangle ? CORRIE_TRIANGULAR : CORRIE_NOT_TRIANGULAR;
+    return CORRIE_OK;
+}
+
+corrie_row_triangle *corrie_row_system_triangle(corrie_system *system) {
+    return ((row_system *)system)->triangle;
 }

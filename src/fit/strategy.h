@@ -3,6 +3,8 @@
 #ifndef CORRIE_FIT_STRATEGY_H
 #define CORRIE_FIT_STRATEGY_H
 
+#include <math.h>
+
 #include "fit/system.h"
 #include "fit/trial.h"
 
@@ -17,18 +19,22 @@ typedef struct corrie_proposal {
 typedef struct corrie_strategy {
     corrie_system *system;
     corrie_arena *arena;
-    double rounding;        /* the precision's epsilon */
-    double damping;         /* for the next proposal */
+    double rounding;      /* the precision's epsilon */
+    double damping;       /* for the next proposal */
+    double least_damping; /* LM raises it when a factorisation fails, as it would again */
+    bool can_fall_back;   /* another method is there to take over from Newton's */
+    bool has_bounds;
     bool is_exhausted;      /* its steps have become too short to change anything */
     corrie_proposal newton; /* Gauss-Newton and dogleg: the full step from the present point */
     union {
         struct {
-            double least_damping; /* rises when a factorisation fails, as it would again */
-            double growth;        /* the factor for the next rejection */
+            double growth; /* the factor for the next rejection */
         } lm;
         struct {
             bool is_rank_checked;
-            double length;
+            double length, potential;
+            double marked_cost; /* at the last step that halved the marked cost */
+            int slow_steps;     /* trials since then */
         } line;
         struct {
             void *descent, *step;
@@ -39,6 +45,7 @@ typedef struct corrie_strategy {
 } corrie_strategy;
 
 typedef struct corrie_strategy_steps {
+    /* It may be called again, to start afresh. */
     corrie_status (*start)(corrie_strategy *strategy);
 
     /* `is_new_point` is false after a rejection. `accurate` is as in corrie_step_request. */
@@ -55,6 +62,9 @@ extern const corrie_strategy_steps corrie_levenberg_marquardt, corrie_gauss_newt
  * to leap, and holding that one back would stop all the others. */
 static const double CORRIE_SCALE_MEMORY = 0.3;
 
+/* The first damping where an undamped step is a risk. */
+static const double CORRIE_CAUTIOUS_DAMPING = 1e-4;
+
 /* A step that gains less than this share of what was predicted is rejected. */
 static const double CORRIE_LEAST_GAIN = 1e-3;
 
@@ -67,6 +77,22 @@ static inline double corrie_least_gain(const corrie_strategy *strategy, const co
     const bool is_leap = strategy->system->unknowns->total <= CORRIE_FEW_UNKNOWNS && trial->magnitude > 0 &&
                          trial->step_square > trial->magnitude;
     return is_leap ? 1 - CORRIE_FAITHFUL_GAIN : CORRIE_LEAST_GAIN;
+}
+
+/* QR and LSMR tell singular values down to this many roundings from those of a free gauge. */
+static inline double corrie_rank_margin(const corrie_strategy *strategy) {
+    return strategy->system->problem->precision == CORRIE_DOUBLE ? 4096 : 64;
+}
+
+static inline double corrie_faintest_damping(const corrie_strategy *strategy) {
+    const double least_singular_value = corrie_rank_margin(strategy) * strategy->rounding;
+    return least_singular_value * least_singular_value;
+}
+
+/* Call it when the damping held back a step that the model predicted well. The normal equations can take no less. */
+static inline void corrie_allow_less_damping(corrie_strategy *strategy) {
+    if (strategy->damping <= strategy->least_damping && !corrie_squares_condition(strategy->system->solver))
+        strategy->least_damping = fmax(corrie_faintest_damping(strategy), strategy->least_damping / 10);
 }
 
 /* Sets strategy->newton, and waits to say whether the linear solver found a step. */

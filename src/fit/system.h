@@ -1,7 +1,7 @@
 /* A problem as step strategies see it: its residuals r and Jacobian J at the present values, weighted, with zeros in
  * the columns of fixed components, and a linear solver over them. Two kinds exist. The block system (block_system.c)
  * works on a model's tables as they are. The row system (row_system.c) holds J as a sparse matrix: it serves callbacks,
- * and QR. */
+ * QR, LSMR and triangular solves. */
 #ifndef CORRIE_FIT_SYSTEM_H
 #define CORRIE_FIT_SYSTEM_H
 
@@ -16,12 +16,23 @@ enum {
     CORRIE_FEW_UNKNOWNS = 100 /* such fits are cheap, and their parameters are wanted to many digits */
 };
 
+static inline bool corrie_is_iterative(corrie_linear_solver solver) {
+    return solver == CORRIE_LINEAR_PCG || solver == CORRIE_LINEAR_LSMR;
+}
+
+static inline bool corrie_squares_condition(corrie_linear_solver solver) {
+    return solver == CORRIE_LINEAR_PCG || solver == CORRIE_LINEAR_DENSE_CHOLESKY ||
+           solver == CORRIE_LINEAR_SPARSE_CHOLESKY;
+}
+
 typedef struct corrie_step_request {
     /* The step d minimises |r + J d|^2 + damping d'D d. First D becomes the larger of J's squared column norms and
-     * scale_memory times its last value. An unknown whose column is zero gets a step of exactly 0. */
+     * scale_memory times its last value. An unknown whose column is zero gets a step of exactly 0. A triangular solve
+     * knows no damping. */
     double damping, scale_memory;
     bool accurate;    /* an iterative solver should go well past its usual rough answer */
     bool checks_rank; /* fail if J, less its zero columns, is singular to working precision */
+    double shift;     /* as for corrie_row_triangle_solve() */
 } corrie_step_request;
 
 typedef struct corrie_step_outcome {
@@ -82,9 +93,19 @@ corrie_status corrie_system_open(corrie_problem *problem, const corrie_fit_optio
 /* Ends a fit, and gives all ranks of a shared problem one status. */
 corrie_status corrie_system_close(corrie_problem *problem, corrie_status status);
 
+/* Begins again without the triangular solver. J must then be evaluated anew. The scales are kept, as LM needs their
+ * memory where a derivative vanishes at the minimum. */
+corrie_status corrie_system_fall_back(corrie_system *system, const corrie_fit_options *options);
+
+void corrie_system_forget_scales(corrie_system *system);
+
 /* The problem must have an evaluator, or for the row system callbacks instead. */
 corrie_status corrie_block_system_create(corrie_problem *problem, bool eliminate, corrie_system **system);
 corrie_status corrie_row_system_create(corrie_problem *problem, corrie_system **system);
+
+/* Settles the problem's triangularity, and if it is triangular makes the row system ready for that solver. Waits. */
+corrie_status corrie_row_system_find_triangle(corrie_system *system);
+struct corrie_row_triangle *corrie_row_system_triangle(corrie_system *system);
 
 CORRIE_END_C
 

@@ -9,6 +9,7 @@ typedef struct corrie_trial {
     double slope, curvature;       /* r'J d and |J d|^2 */
     double magnitude, step_square; /* x'D x and d'D d */
     bool has_step;                 /* the linear solver did not fail */
+    bool is_searched;              /* a line search with derivatives chose its length, and has judged it */
 
     /* A step is small either because the minimum is near or because its strategy restrains it, and only the first is
      * convergence. So the strategy says how far the cost could still fall, by a measure that its restraint cannot

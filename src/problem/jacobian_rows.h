@@ -18,6 +18,11 @@ typedef struct corrie_jacobian_rows {
 /* A model's problem must have an evaluator. The memory is the arena's. */
 corrie_status corrie_jacobian_rows_init(corrie_arena *arena, corrie_problem *problem, corrie_jacobian_rows *jacobian);
 
+/* For sparse rows, lists each entry's column, or the number of columns if the entry is always 0: its unknown is fixed,
+ * it repeats another, or its formula does not use that component. The list is in back-end memory, the arena's or the
+ * rows'. */
+corrie_status corrie_jacobian_rows_find_live(const corrie_jacobian_rows *jacobian, corrie_arena *arena, int32_t **live);
+
 /* Call it before the first evaluation of each public call. */
 corrie_status corrie_jacobian_rows_begin(corrie_jacobian_rows *jacobian);
 

@@ -50,6 +50,7 @@ void corrie_problem_forget_analysis(corrie_problem *problem) {
     corrie_problem_forget_solver(problem);
     corrie_evaluator_destroy(problem->evaluator);
     problem->evaluator = NULL;
+    problem->triangularity = CORRIE_PERHAPS_TRIANGULAR;
 }
 
 void corrie_problem_destroy(corrie_problem *problem) {

@@ -31,6 +31,12 @@ typedef struct corrie_residual_table {
     corrie_weighting weighting;
 } corrie_residual_table;
 
+typedef enum corrie_triangularity {
+    CORRIE_PERHAPS_TRIANGULAR,
+    CORRIE_TRIANGULAR,
+    CORRIE_NOT_TRIANGULAR
+} corrie_triangularity;
+
 struct corrie_problem {
     corrie_arena arena;
     corrie_context *context;
@@ -51,6 +57,7 @@ struct corrie_problem {
     struct corrie_evaluator *evaluator;
     void *solver_state;
     int solver_state_kind;
+    corrie_triangularity triangularity; /* of the Jacobian; what is fixed, and weights that mix rows, bear on it too */
     void (*destroy_solver_state)(void *state);
 };
 

@@ -28,20 +28,41 @@ CORRIE_SHARED double block_entry(const corrie_row_pass *pass, int slot, int32_t 
     return corrie_real_at(table->slots[slot].jacobian, place, pass->rows.single);
 }
 
-/* The first slot that holds a variable takes the derivatives of all that do. */
+/* The first slot that holds a variable takes the derivatives of all that do. This gives a bit for each of them. */
+CORRIE_SHARED unsigned sharers_of(const corrie_table_rows *table, int slot, int32_t row) {
+    unsigned sharers = 0;
+    for (int other = 0; other < table->slot_count; other++)
+        if (other == slot || (table->slots[other].first_unknown == table->slots[slot].first_unknown &&
+                              table->slots[other].index[row] == table->slots[slot].index[row]))
+            sharers |= 1U << other;
+    return sharers & ((1U << slot) - 1) ? 0 : sharers;
+}
+
+CORRIE_SHARED void list_live_columns(const corrie_row_pass *pass, int64_t item) {
+    const corrie_table_rows *table = &pass->table;
+    const int32_t row = (int32_t)(item / table->size);
+    int64_t entry = table->first_entry + item * table->length;
+    for (int s = 0; s < table->slot_count; s++) {
+        const unsigned sharers = sharers_of(table, s, row);
+        uint64_t uses = 0;
+        for (int other = s; sharers >> other; other++)
+            uses |= sharers >> other & 1 ? table->uses[item % table->size * table->slot_count + other] : 0;
+        const uint8_t *fixed = table->slots[s].fixed;
+        for (int k = 0; k < table->slots[s].size; k++) {
+            const int32_t unknown = first_column(table, s, row) + k;
+            const bool is_live = uses >> k & 1 && !(fixed && fixed[unknown - table->slots[s].first_unknown]);
+            pass->rows.columns[entry++] = is_live ? unknown : pass->rows.width;
+        }
+    }
+}
+
 CORRIE_SHARED void gather_model_row(const corrie_row_pass *pass, int64_t item) {
     const corrie_table_rows *table = &pass->table;
     const bool single = pass->rows.single;
     const int32_t row = (int32_t)(item / table->size);
     int64_t entry = table->first_entry + item * table->length;
     for (int s = 0; s < table->slot_count; s++) {
-        unsigned sharers = 0;
-        for (int other = 0; other < table->slot_count; other++)
-            if (other == s || (table->slots[other].first_unknown == table->slots[s].first_unknown &&
-                               table->slots[other].index[row] == table->slots[s].index[row]))
-                sharers |= 1U << other;
-        if (sharers & ((1U << s) - 1))
-            sharers = 0;
+        const unsigned sharers = sharers_of(table, s, row);
         for (int k = 0; k < table->slots[s].size; k++) {
             double sum = 0;
             for (int other = s; sharers >> other; other++)
@@ -123,6 +144,13 @@ CORRIE_SHARED void corrie_row_item(const corrie_row_pass *pass, int64_t item) {
         break;
     case CORRIE_GATHER_MODEL_ROWS:
         gather_model_row(pass, item);
+        break;
+    case CORRIE_LIST_LIVE_COLUMNS:
+        list_live_columns(pass, item);
+        break;
+    case CORRIE_LIST_FREE_COLUMNS:
+        pass->free.columns[item] =
+            pass->free.fixed[pass->rows.columns[item]] ? pass->rows.width : pass->rows.columns[item];
         break;
     case CORRIE_FIND_COLUMN_STARTS: /* the transpose's columns hold the sorted keys for now */
         pass->transpose.to.offsets[item] =

@@ -15,11 +15,13 @@ typedef struct corrie_table_rows {
     int size, length, slot_count; /* of the active slots */
     bool on_gpu;
     const void *residuals;
+    const uint64_t *uses; /* for each component and slot, a bit for each derivative that is not always 0 */
     struct {
         int size;
         int32_t first_unknown;
         const int32_t *index, *position;
         const void *jacobian;
+        const uint8_t *fixed;
     } slots[CORRIE_MAX_SLOTS];
 } corrie_table_rows;
 
@@ -53,6 +55,8 @@ typedef struct corrie_comparison {
 typedef enum corrie_row_pass_kind {
     CORRIE_LIST_MODEL_COLUMNS, /* for each scalar row of a table */
     CORRIE_GATHER_MODEL_ROWS,  /* likewise */
+    CORRIE_LIST_LIVE_COLUMNS,  /* likewise */
+    CORRIE_LIST_FREE_COLUMNS,  /* for each entry */
     CORRIE_FIND_COLUMN_STARTS, /* for each column, and one more */
     CORRIE_TRANSPOSE_PATTERN,  /* for each entry */
     CORRIE_TRANSPOSE_VALUES,   /* likewise */
@@ -72,6 +76,10 @@ typedef struct corrie_row_pass {
     corrie_rows rows;
     union {
         corrie_table_rows table;
+        struct {
+            const uint8_t *fixed;
+            int32_t *columns;
+        } free;
         struct {
             corrie_rows to;
             const int32_t *order; /* the entry that each of the transpose's comes from; NULL if they are dense */

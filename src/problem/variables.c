@@ -24,6 +24,8 @@ static void replace_table(corrie_change *change, corrie_variable_table *table, c
     corrie_problem *problem = change->problem;
     if (made->rows != table->rows || made->all_fixed != table->all_fixed)
         corrie_problem_forget_analysis(problem);
+    if (made->fixed != table->fixed)
+        problem->triangularity = CORRIE_PERHAPS_TRIANGULAR;
     void *const old[] = {table->values, table->trial, table->fixed, table->lower, table->upper};
     const void *const kept[] = {made->values, made->trial, made->fixed, made->lower, made->upper};
     for (int k = 0; k < CORRIE_COUNT_OF(old); k++)

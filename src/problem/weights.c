@@ -73,6 +73,8 @@ void corrie_weights_replace(corrie_problem *problem, corrie_residual_table *tabl
     const corrie_weighting *old = &table->weighting;
     if (problem->evaluator && (old->width != weighting->width || !old->loss != !weighting->loss))
         problem->evaluator->is_prepared = false;
+    if (old->width != weighting->width)
+        problem->triangularity = CORRIE_PERHAPS_TRIANGULAR;
     if (old->factors != weighting->factors)
         corrie_free(&problem->arena, (void *)old->factors);
     table->weighting = *weighting;

@@ -122,6 +122,18 @@ def test_equations_with_one_table(device):
     assert np.loadtxt("root.txt") == pytest.approx([2**0.5] * 2, rel=1e-9)
 
 
+def test_a_triangular_system_is_found(device):
+    Path("m").write_text("variable u: real\nresidual f(u: u, west: u) { return u - 1 + 2 * (u^2 - west^2) }")
+    np.savetxt("u.txt", np.r_[2, np.ones(200)])
+    np.savetxt("f.txt", np.c_[1:201, 0:200])
+    fit = ("fit", "m", "u=u.txt", "f=f.txt", "--fix=u[0]", "-o", "root.txt", device)
+    for flags, solver in (((), "triangular"), (("--method=lm", "--linear-solver=lsmr"), "lsmr")):
+        assert corrie(*fit, *flags)["linear_solver"] == solver
+        u = np.loadtxt("root.txt")
+        assert u[1:] - 1 + 2 * np.diff(u**2) == pytest.approx(0, abs=1e-12)
+    assert "triangular" in refusal(*fit[:4], "--linear-solver=triangular", device)
+
+
 @pytest.mark.usefixtures("network")
 def test_tables_are_written_together_or_not_at_all():
     """The small table comes first, and the large one passes the limit on a file's size."""

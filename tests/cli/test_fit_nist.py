@@ -42,6 +42,11 @@ def test_default_options_give_four_digits(device):
 
 
 @pytest.mark.large
+def test_dogleg_gives_four_digits():
+    assert min(all_digits("--device=cpu", "--method=dogleg").values()) >= 4
+
+
+@pytest.mark.large
 def test_tight_tolerances_give_nine_digits(device):
     found = all_digits(device, *TIGHT)
     assert np.mean(list(found.values())) >= 9, found

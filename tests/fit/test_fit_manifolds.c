@@ -12,7 +12,9 @@ enum {
 
 static test_problem open_variant(corrie_context *context, const char *text, int variant) {
     test_problem test = test_problem_open(context, text, variant % 2 ? CORRIE_SINGLE : CORRIE_DOUBLE);
-    test.options.method = (corrie_fit_method)(variant / 2);
+    test.options.method = (corrie_fit_method)(CORRIE_FIT_LM + variant / 2);
+    if (test.options.method == CORRIE_FIT_GAUSS_NEWTON && variant % 2 == 0)
+        test.options.line_search = CORRIE_FIT_SEARCH_WOLFE;
     return test;
 }
 
@@ -158,7 +160,7 @@ static void pose_graphs_recover_their_poses(void **state) {
     for (int k = 0; k < (test_is_quick() ? 2 : VARIANTS * CORRIE_COUNT_OF(solvers)); k++) {
         const int variant = k / CORRIE_COUNT_OF(solvers);
         const corrie_linear_solver solver = solvers[k % CORRIE_COUNT_OF(solvers)];
-        if (solver == CORRIE_LINEAR_PCG && variant / 2 != CORRIE_FIT_LM)
+        if (solver == CORRIE_LINEAR_PCG && variant / 2 != 0)
             continue;
         check_pose_graph(*state, test_pose2_model, 3, variant, solver);
         check_pose_graph(*state, test_pose3_model, 7, variant, solver);

@@ -8,12 +8,14 @@
 static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_AUTO, CORRIE_LINEAR_SPARSE_CHOLESKY};
 
 enum {
-    SETTINGS = 3 * CORRIE_COUNT_OF(solvers)
+    SETTINGS = 5 * CORRIE_COUNT_OF(solvers)
 };
 
 static void choose(test_problem *test, int setting) {
-    test->options.method = (corrie_fit_method)(setting % 3);
-    test->options.linear_solver = solvers[setting / 3];
+    const int way = setting % 5;
+    test->options.method = way < 3 ? CORRIE_FIT_GAUSS_NEWTON : way == 3 ? CORRIE_FIT_LM : CORRIE_FIT_DOGLEG;
+    test->options.line_search = way < 3 ? (corrie_fit_line_search)way : CORRIE_FIT_SEARCH_BACKTRACKING;
+    test->options.linear_solver = solvers[setting / 5];
 }
 
 /* Rosenbrock's valley, with the residual z added. Its minimum is at (1, 1). */
@@ -33,7 +35,8 @@ static void check_valley(test_problem *test, double x0, double y0, corrie_status
         test_set_variables(test, "v", p, 1, 2);
         assert_fails(test->context, test_fit(test), status, "");
         assert_int_equal(test->report.method, test->options.method);
-        assert_true(test->report.jacobian_evaluations > 0 && test->report.cost_evaluations == test->report.iterations);
+        assert_true(test->report.jacobian_evaluations > 0);
+        assert_true(test->options.line_search || test->report.cost_evaluations == test->report.iterations);
         test_get_variables(test, "v", p, 1, 2);
         assert_near(p[0], x, 1e-6);
         assert_near(p[1], y, 1e-6);
@@ -93,11 +96,12 @@ static void check_optimality(const double *x, double rows[TERMS][7]) {
     }
 }
 
+static const char three_terms[] =
+    "variable v: real\nresidual f(a: v, b: v, c: v, k: real[4]) { return k[0]*a + k[1]*b + k[2]*c - k[3] }";
+
 /* These are convex, so a point that the projected gradient does not move is the minimum. */
 static void bounded_linear_problems_meet_the_optimality_conditions(void **state) {
-    test_problem test = test_problem_open(
-        *state, "variable v: real\nresidual f(a: v, b: v, c: v, k: real[4]) { return k[0]*a + k[1]*b + k[2]*c - k[3] }",
-        CORRIE_DOUBLE);
+    test_problem test = test_problem_open(*state, three_terms, CORRIE_DOUBLE);
     for (uint64_t round = 0; round < (test_is_quick() ? 2 : 20); round++) {
         uint64_t seed = round;
         double rows[TERMS][7], x[N];
@@ -117,6 +121,51 @@ static void bounded_linear_problems_meet_the_optimality_conditions(void **state)
             check_optimality(x, rows);
         }
     }
+    test_problem_close(&test);
+}
+
+/* In each group of three the columns are nearly parallel, so an undamped step runs far past the bounds. */
+static void gauss_newton_does_not_jam_near_a_bound(void **state) {
+    test_problem test = test_problem_open(*state, three_terms, CORRIE_DOUBLE);
+    const corrie_array lower = corrie_host_array((double[]){0}, CORRIE_FLOAT64, 1, 1);
+    const corrie_array upper = corrie_host_array((double[]){0.5}, CORRIE_FLOAT64, 1, 1);
+    for (uint64_t round = 0; round < (test_is_quick() ? 2 : 200); round++) {
+        uint64_t seed = round;
+        double rows[TERMS][7], start[N], x[N];
+        for (int k = 0; k < TERMS * 7; k++)
+            rows[k / 7][k % 7] = k % 7 < 3 ? k / 7 * 3 % N + k % 7 : 1 + (k % 7 < 6 ? 0.02 : 0.5) * test_normal(&seed);
+        for (int j = 0; j < N; j++)
+            start[j] = test_uniform(&seed, 0, 0.5);
+        assert_ok(*state, test_set_residuals(&test, "f", rows[0], TERMS, (int[]){1, 1, 1, 4, 0}));
+        for (int search = 0; search < 3; search++) {
+            test_set_variables(&test, "v", start, N, 1);
+            assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
+            choose(&test, search);
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", x, N, 1);
+            check_optimality(x, rows);
+        }
+    }
+    test_problem_close(&test);
+}
+
+/* On one unknown, the minimum along the first step is the answer. */
+static void brents_search_finds_the_minimum_along_a_step(void **state) {
+    test_problem test =
+        test_problem_open(*state, "variable v: real\nresidual f(x: v) { return [atan(x - 1), 0.5] }", CORRIE_DOUBLE);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int search = 1; search < 3; search++) {
+        double x = 3;
+        choose(&test, search);
+        test.options.max_iterations = 1;
+        test_set_variables(&test, "v", &x, 1, 1);
+        assert_fails(*state, test_fit(&test), CORRIE_ITERATION_LIMIT, "");
+        test_get_variables(&test, "v", &x, 1, 1);
+        const double slope = fabs(atan(x - 1) / (1 + (x - 1) * (x - 1))), first_slope = atan(2) / 5;
+        assert_true(fabs(x - 1) < 2 && slope <= (search == CORRIE_FIT_SEARCH_BRENT ? 0.01 : 0.9) * first_slope);
+    }
+    test.options.method = CORRIE_FIT_LM;
+    assert_fails(*state, test_fit(&test), CORRIE_INVALID_ARGUMENT, "line_search");
     test_problem_close(&test);
 }
 
@@ -186,7 +235,7 @@ static void gauss_newton_reports_a_free_gauge_and_the_others_converge(void **sta
     const corrie_array first = corrie_host_array((uint8_t[]){1, 0, 0}, CORRIE_UINT8, 3, 1);
     test_set_variables(&test, "v", (double[]){0.3, 0.2, 0.15}, 3, 1);
     assert_ok(*state, corrie_problem_set_fixed(test.problem, "v", &first));
-    test.options.method = CORRIE_FIT_GAUSS_NEWTON;
+    choose(&test, 0);
     assert_ok(*state, test_fit(&test));
     assert_near(test.report.final_cost, cost, 1e-10 * cost);
     test_problem_close(&test);
@@ -340,6 +389,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(each_method_follows_the_valley),
     cmocka_unit_test(a_start_on_or_past_a_bound_reaches_a_minimum_on_one),
     cmocka_unit_test(bounded_linear_problems_meet_the_optimality_conditions),
+    cmocka_unit_test(gauss_newton_does_not_jam_near_a_bound),
+    cmocka_unit_test(brents_search_finds_the_minimum_along_a_step),
     cmocka_unit_test(a_vanishing_gradient_freezes_nothing_far_from_its_bound),
     cmocka_unit_test(only_a_small_residual_is_a_root),
     cmocka_unit_test(gauss_newton_reports_a_free_gauge_and_the_others_converge),

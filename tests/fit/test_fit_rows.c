@@ -7,11 +7,11 @@
 #include "support/fitting.h"
 
 static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_DENSE_QR, CORRIE_LINEAR_DENSE_CHOLESKY,
-                                               CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINEAR_PCG};
+                                               CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINEAR_PCG, CORRIE_LINEAR_LSMR};
 
 enum {
     SOLVERS = CORRIE_COUNT_OF(solvers),
-    FACTORISATIONS = SOLVERS - 1
+    FACTORISATIONS = SOLVERS - 2
 };
 
 static void fit_anew(test_sums *sums, corrie_linear_solver solver) {
@@ -28,7 +28,7 @@ static void every_form_reaches_the_root(void **state) {
         sums->by_differences = form & 2;
         sums->precision = form & 4 ? CORRIE_SINGLE : CORRIE_DOUBLE;
         sums->callbacks.location = corrie_on_gpu(*state) && form % 5 < 2 ? CORRIE_DEVICE : CORRIE_HOST;
-        sums->options.method = (corrie_fit_method)(s < FACTORISATIONS ? form % 3 : form % 3 / 2 * 2);
+        sums->options.method = (corrie_fit_method)(CORRIE_FIT_LM + (s < FACTORISATIONS ? form % 3 : form % 3 / 2 * 2));
         sums->options.equations = 1;
         fit_anew(sums, solvers[s]);
         assert_int_equal(sums->report.linear_solver, solvers[s]);
@@ -104,8 +104,8 @@ static void a_free_gauge_stops_only_gauss_newton(void **state) {
         sums->options.method = CORRIE_FIT_LM;
         fit_anew(sums, solvers[s]);
         assert_true(sums->report.final_cost < 1e-20 && test_sums_x(sums)[20] == 0);
-        if (s == FACTORISATIONS)
-            break;
+        if (s >= FACTORISATIONS)
+            continue;
         test_sums_set_all(sums, 2);
         sums->options.method = CORRIE_FIT_GAUSS_NEWTON;
         assert_fails(*state, test_sums_fit(sums), CORRIE_SINGULAR, "singular");

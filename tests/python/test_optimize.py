@@ -189,3 +189,31 @@ def test_root(device, method):
     assert corrie.root(tridiagonal, x0, method=method, options={"maxfev": 2}).status == 2
     missed = corrie.root(lambda x: (x - 1) ** 2 + 1, 3, method=method, device=device)
     assert not missed.success
+
+
+@pytest.mark.parametrize("size", [5, 10, 20, 40])
+def test_root_of_browns_almost_linear_function(size):
+    def brown(x):
+        return np.r_[x[:-1] + x.sum() - size - 1, x.prod() - 1]
+
+    result = corrie.root(brown, np.full(size, 0.5))
+    assert result.success
+    assert np.linalg.norm(brown(result.x)) <= 1e-10
+
+
+@pytest.mark.parametrize("solve", [corrie.least_squares, corrie.root])
+def test_a_triangular_pattern_is_found(device, solve):
+    order = np.random.default_rng(1).permutation(300)
+    upwind = scipy.sparse.csr_array(np.eye(300) - np.eye(300, k=-1))[order][:, order]
+    expected = 2 + np.sin(order)
+
+    def fun(u):
+        return u - expected + upwind @ (u**2 - expected**2) / 20
+
+    def jac(u):
+        return scipy.sparse.eye_array(300) + upwind * u / 10
+
+    for options in ({"jac": jac}, {"jac_sparsity": upwind}):
+        result = solve(fun, np.full(300, 2.0), device=device, **options)
+        assert (result.success, result.linear_solver) == (True, "triangular")
+        assert result.x == pytest.approx(expected, abs=1e-9)

@@ -1,0 +1,148 @@
+/* Problems whose variables, derivatives or singular values differ by many powers of ten. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base.h"
+#include "problem/sums.h"
+#include "support/fitting.h"
+
+static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_DENSE_QR, CORRIE_LINEAR_SPARSE_CHOLESKY,
+                                               CORRIE_LINEAR_PCG};
+
+enum {
+    SAMPLES = 50
+};
+
+/* The curve has nothing to do with the huge variable, whose residuals cannot vanish. */
+static void a_huge_variable_does_not_excuse_the_others(void **state) {
+    static const char text[] =
+        "variable big: real\nvariable v: real[2]\nresidual far(a: big, z: real) { return a - z }\n"
+        "residual curve(p: v, x: real, y: real) { return p[0] * exp(p[1] * x) - y }";
+    double rows[SAMPLES][3] = {{0}};
+    for (int i = 0; i < SAMPLES; i++) {
+        rows[i][1] = i * 0.08;
+        rows[i][2] = 3 * exp(-rows[i][1]);
+    }
+    for (int is_single = test_is_quick(); is_single < 2; is_single++) {
+        const double big = is_single ? 5e6 : 5e14;
+        test_problem test = test_problem_open(*state, text, is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
+        assert_ok(*state, test_set_residuals(&test, "curve", rows[0], SAMPLES, (int[]){1, 1, 1, 0}));
+        assert_ok(*state,
+                  test_set_residuals(&test, "far", (double[]){0, big, 0, big + 0.5, 0, big}, 3, (int[]){1, 1, 0}));
+        for (int setting = 0; setting < 9; setting++) {
+            double p[2] = {1, -0.2};
+            test.options.method = (corrie_fit_method)(CORRIE_FIT_LM + setting % 3);
+            test.options.linear_solver = solvers[setting / 3];
+            if (test.options.method == CORRIE_FIT_GAUSS_NEWTON && test.options.linear_solver == CORRIE_LINEAR_PCG)
+                continue;
+            test_set_variables(&test, "big", (double[]){big + 100}, 1, 1);
+            test_set_variables(&test, "v", p, 1, 2);
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", p, 1, 2);
+            assert_near(p[0], 3, 3e-5);
+            assert_near(p[1], -1, 3e-5);
+        }
+        test_problem_close(&test);
+    }
+}
+
+/* A line whose slope has absurd units, beside a variable that nothing uses. */
+static void derivatives_whose_squares_underflow_are_no_convergence(void **state) {
+    static const double units[2][3] = {{1e-150, 1e-160, 1e-200}, {1e-17, 1e-22, 1e-30}};
+    for (int is_single = test_is_quick(); is_single < 2; is_single++) {
+        test_problem test = test_problem_open(
+            *state, "variable v: real[2]\nresidual f(p: v, x: real, y: real) { return p[0] + p[1] * x - y }",
+            is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
+        test.options.max_iterations = 50;
+        for (int form = 0; form < 18; form++) {
+            double rows[SAMPLES][3] = {{0}};
+            for (int i = 0; i < SAMPLES; i++) {
+                rows[i][1] = i * units[is_single][form % 3];
+                rows[i][2] = 1 + i + i % 2 * 0.01;
+            }
+            test.options.linear_solver = solvers[form / 3 % 3];
+            test.options.eliminate = form / 9;
+            test_set_variables(&test, "v", (double[4]){0}, 2, 2);
+            assert_ok(*state, test_set_residuals(&test, "f", rows[0], SAMPLES, (int[]){1, 1, 1, 0}));
+            const bool must_solve = form % 3 == 0 || test.options.linear_solver == CORRIE_LINEAR_DENSE_QR;
+            const corrie_status status = test_fit(&test);
+            if (must_solve || status == CORRIE_OK) {
+                assert_ok(*state, status);
+                assert_true(test.report.final_cost < 1e-3);
+            } else if (form % 3 == 2) {
+                assert_fails(*state, status, CORRIE_STALLED, "table 'v': some derivatives are so small");
+            }
+        }
+        test_problem_close(&test);
+    }
+}
+
+static const corrie_linear_solver orthogonal_solvers[] = {CORRIE_LINEAR_LSMR};
+
+/* Lauchli's matrix: a row of ones above 1e-9 times the identity. J'J rounds to a matrix of ones. */
+static void callbacks_too_ill_conditioned_for_normal_equations(void **state) {
+    enum {
+        N = 140
+    };
+    test_sums *sums = test_sums_new(*state, N, 2 * N);
+    for (int j = 0; j < N; j++)
+        test_sums_add(sums, j, 1);
+    test_sums_end_row(sums, 0);
+    for (int j = 0; j < N; j++) {
+        test_sums_add(sums, j, 1e-9);
+        test_sums_end_row(sums, 0);
+    }
+    for (int form = 0; form < 4 * CORRIE_COUNT_OF(orthogonal_solvers); form++) {
+        sums->options.linear_solver = orthogonal_solvers[form / 4];
+        sums->options.method = form % 2 ? CORRIE_FIT_DOGLEG : CORRIE_FIT_AUTO;
+        sums->is_dense = form & 2;
+        assert_ok(*state, test_sums_open(sums));
+        assert_ok(*state, test_sums_fit(sums));
+        assert_int_equal(sums->report.linear_solver, sums->options.linear_solver);
+        assert_near(test_sums_error(sums), 0, 1e-4);
+    }
+    sums->options.linear_solver = CORRIE_LINEAR_SPARSE_CHOLESKY;
+    sums->options.method = CORRIE_FIT_GAUSS_NEWTON;
+    assert_ok(*state, test_sums_open(sums));
+    assert_fails(*state, test_sums_fit(sums), CORRIE_SINGULAR, "singular");
+    test_sums_free(sums);
+}
+
+/* Each pair's sum is measured well, and the rest only faintly, twice over with errors that cancel. The faint rows name
+ * their variable twice. */
+static void a_model_too_ill_conditioned_for_normal_equations(void **state) {
+    enum {
+        N = 160
+    };
+    test_problem test = test_problem_open(*state,
+                                          "variable v: real\nresidual pair(a: v, b: v, z: real) { return a + b - z }\n"
+                                          "residual faint(a: v, b: v, z: real) { return 1e-9 * (a + sin(b) / 2 - z) }",
+                                          CORRIE_DOUBLE);
+    double pairs[N / 2][3], faint[2 * N][3], x[N];
+    for (int k = 0; k < 2 * N; k++) {
+        const int j = k % N, even = j - j % 2;
+        memcpy(pairs[j / 2], (double[]){even + 1, even, cos(even) + cos(even + 1)}, sizeof pairs[0]);
+        memcpy(faint[k], (double[]){j, j, cos(j) + sin(cos(j)) / 2 + (k < N ? 0.1 : -0.1)}, sizeof faint[0]);
+    }
+    assert_ok(*state, test_set_residuals(&test, "pair", pairs[0], N / 2, (int[]){1, 1, 1, 0}));
+    assert_ok(*state, test_set_residuals(&test, "faint", faint[0], 2 * (int64_t)N, (int[]){1, 1, 1, 0}));
+    for (int s = 0; s < CORRIE_COUNT_OF(orthogonal_solvers); s++) {
+        test.options.linear_solver = orthogonal_solvers[s];
+        test_set_variables(&test, "v", (double[N]){0}, N, 1);
+        assert_ok(*state, test_fit(&test));
+        test_get_variables(&test, "v", x, N, 1);
+        for (int j = 0; j < N; j++)
+            assert_near(x[j], cos(j), 1e-3);
+    }
+    test_problem_close(&test);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(a_huge_variable_does_not_excuse_the_others),
+    cmocka_unit_test(derivatives_whose_squares_underflow_are_no_convergence),
+    cmocka_unit_test(callbacks_too_ill_conditioned_for_normal_equations),
+    cmocka_unit_test(a_model_too_ill_conditioned_for_normal_equations),
+};
+
+const test_suite suite_fit_scales = {TEST_SUITE(tests)};
