@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PROBLEM_KEYWORDS = ("context", "device", "threads", "memory_limit", "precision", "typical_size")
 _DIFFERENCES = {"2-point": "forward", "3-point": "central"}
+_MOST_DENSE_QR_UNKNOWNS = 128
 _METHODS = {name: name for name in FIT_OPTIONS.choices("method")}
 
 # For z = (f / f_scale)^2, the loss's rho' and rho' + 2 z rho''.
@@ -294,7 +295,7 @@ def least_squares(
     problem = _LeastSquares(run, bounds, loss, f_scale)
     if not callable(jac):
         run.settings |= {"differences": _choose("jac", jac, _DIFFERENCES), "relative_step": diff_step}
-    exact = "dense-qr" if jac_sparsity is None else "sparse-cholesky"
+    exact = "dense-qr" if jac_sparsity is None and len(run.x) <= _MOST_DENSE_QR_UNKNOWNS else "sparse-qr"
     _settle(
         options,
         "linear_solver",

@@ -43,6 +43,7 @@ typedef enum corrie_scaling_pass_kind {
     CORRIE_SCALE_COLUMNS,      /* for each unknown */
     CORRIE_STACK_DAMPING,      /* for each entry of [R c; damping 0] */
     CORRIE_STACK_RIGHT,        /* for each row of [J; damping] */
+    CORRIE_SCALE_ENTRIES,      /* for each entry of J S */
     CORRIE_SUBSTITUTE,         /* once */
     CORRIE_INVERT_TRIANGLE,    /* for each row */
     CORRIE_SCALE_NORMAL,       /* for each product of two columns */
@@ -65,6 +66,10 @@ typedef struct corrie_scaling_pass {
             corrie_rows jacobian;
             double *right, *roots; /* [-r; 0], and the diagonal below J S */
         } stack;
+        struct {
+            corrie_rows from, to;
+            const int32_t *sources;
+        } entries;
         struct {
             corrie_rows rows;
             const uint8_t *mask;

@@ -170,6 +170,11 @@ CORRIE_SHARED void corrie_scaling_item(const corrie_scaling_pass *pass, int64_t 
     case CORRIE_STACK_RIGHT:
         stack_right(pass, item);
         break;
+    case CORRIE_SCALE_ENTRIES:
+        ((double *)pass->entries.to.values)[item] =
+            corrie_rows_value(&pass->entries.from, pass->entries.sources[item]) *
+            pass->vectors.scaling[pass->entries.to.columns[item]];
+        break;
     case CORRIE_SUBSTITUTE:
         substitute(pass);
         break;

@@ -5,6 +5,7 @@
 #include "fit/row_lsmr.h"
 #include "fit/row_normal.h"
 #include "fit/row_qr.h"
+#include "fit/row_sparse_qr.h"
 #include "fit/row_triangle.h"
 
 _Static_assert((int)CORRIE_MAX_QR_UNKNOWNS <= (int)CORRIE_QR_MAX_WIDTH, "a tile holds every column");
@@ -32,6 +33,7 @@ typedef struct row_system {
     corrie_row_columns columns;
     corrie_row_normal *normal;
     corrie_row_lsmr *lsmr;
+    corrie_row_sparse_qr *sparse_qr;
     corrie_row_triangle *triangle;
 } row_system;
 
@@ -39,19 +41,20 @@ static corrie_context *context_of(const row_system *system) {
     return system->arena.context;
 }
 
-static bool uses_qr(const row_system *system) {
+static bool uses_dense_qr(const row_system *system) {
     return system->base.solver == CORRIE_LINEAR_DENSE_QR;
 }
 
 /* [J r], or what stands in for it. */
 static const corrie_rows *rows_of(const row_system *system) {
-    return uses_qr(system) ? &system->qr.triangle : &system->jacobian.rows;
+    return uses_dense_qr(system) ? &system->qr.triangle : &system->jacobian.rows;
 }
 
 static void destroy(void *state) {
     row_system *system = state;
     corrie_row_normal_destroy(system->normal);
     corrie_row_lsmr_destroy(system->lsmr);
+    corrie_row_sparse_qr_destroy(system->sparse_qr);
     corrie_row_triangle_destroy(system->triangle);
     corrie_arena_release(&system->arena);
 }
@@ -65,8 +68,9 @@ static bool suits_qr(const corrie_rows *rows) {
 static corrie_status prepare_qr(row_system *system) {
     const corrie_rows *rows = &system->jacobian.rows;
     if (rows->width > CORRIE_MAX_QR_UNKNOWNS)
-        return CORRIE_FAIL(context_of(system), CORRIE_TOO_LARGE, "dense-qr takes at most %d unknowns, not %d",
-                           CORRIE_MAX_QR_UNKNOWNS, rows->width);
+        return CORRIE_FAIL(context_of(system), CORRIE_TOO_LARGE,
+                           "dense-qr takes at most %d unknowns, not %d: use sparse-qr", CORRIE_MAX_QR_UNKNOWNS,
+                           rows->width);
     if (system->qr.context)
         return CORRIE_OK;
     corrie_arena room = {.context = context_of(system)};
@@ -105,7 +109,7 @@ static corrie_status begin(corrie_system *base, const corrie_fit_options *option
         base->solver = CORRIE_LINEAR_DENSE_QR;
         base->reason = "there are few unknowns";
     }
-    if (uses_qr(system))
+    if (uses_dense_qr(system))
         return prepare_qr(system);
     if (rows->width == 0)
         return CORRIE_OK;
@@ -114,6 +118,8 @@ static corrie_status begin(corrie_system *base, const corrie_fit_options *option
         return CORRIE_OK;
     if (base->solver == CORRIE_LINEAR_LSMR)
         return system->lsmr ? CORRIE_OK : corrie_row_lsmr_create(&system->columns, &system->lsmr);
+    if (base->solver == CORRIE_LINEAR_SPARSE_QR)
+        return system->sparse_qr ? CORRIE_OK : corrie_row_sparse_qr_create(&system->columns, &system->sparse_qr);
     if (!system->normal)
         CORRIE_TRY(corrie_row_normal_create(&system->columns, &system->normal));
     if (base->solver != CORRIE_LINEAR_AUTO)
@@ -131,7 +137,7 @@ static corrie_status evaluate(corrie_system *base, corrie_evaluation_kind kind) 
         return CORRIE_OK;
     system->is_summarised = false;
     system->frozen = NULL;
-    if (uses_qr(system))
+    if (uses_dense_qr(system))
         corrie_row_qr_reduce(&system->qr, &system->jacobian.rows);
     return CORRIE_OK;
 }
@@ -143,7 +149,7 @@ static corrie_status explain(corrie_system *base, corrie_status status) {
 static void summarise(row_system *system) {
     if (system->is_summarised)
         return;
-    if (uses_qr(system))
+    if (uses_dense_qr(system))
         corrie_row_qr_summarise(&system->qr, &system->vectors);
     else
         corrie_row_columns_summarise(&system->columns);
@@ -173,7 +179,9 @@ static corrie_status solve_scaled(row_system *system, const corrie_step_request 
     if (system->base.solver == CORRIE_LINEAR_PCG)
         return corrie_row_normal_iterate(system->normal, request->accurate, system->max_linear_iterations,
                                          &outcome->linear_iterations);
-    if (!uses_qr(system))
+    if (system->base.solver == CORRIE_LINEAR_SPARSE_QR)
+        return corrie_row_sparse_qr_solve(system->sparse_qr, tolerance);
+    if (!uses_dense_qr(system))
         return corrie_row_normal_factor(system->normal, tolerance);
     corrie_row_qr_solve(&system->qr, &system->vectors);
     if (request->checks_rank)

@@ -6,8 +6,12 @@
 #include "problem/sums.h"
 #include "support/fitting.h"
 
-static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_DENSE_QR, CORRIE_LINEAR_DENSE_CHOLESKY,
-                                               CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINEAR_PCG, CORRIE_LINEAR_LSMR};
+static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_DENSE_QR,
+                                               CORRIE_LINEAR_DENSE_CHOLESKY,
+                                               CORRIE_LINEAR_SPARSE_CHOLESKY,
+                                               CORRIE_LINEAR_SPARSE_QR,
+                                               CORRIE_LINEAR_PCG,
+                                               CORRIE_LINEAR_LSMR};
 
 enum {
     SOLVERS = CORRIE_COUNT_OF(solvers),

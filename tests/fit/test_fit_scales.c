@@ -78,7 +78,7 @@ static void derivatives_whose_squares_underflow_are_no_convergence(void **state)
     }
 }
 
-static const corrie_linear_solver orthogonal_solvers[] = {CORRIE_LINEAR_LSMR};
+static const corrie_linear_solver orthogonal_solvers[] = {CORRIE_LINEAR_LSMR, CORRIE_LINEAR_SPARSE_QR};
 
 /* Lauchli's matrix: a row of ones above 1e-9 times the identity. J'J rounds to a matrix of ones. */
 static void callbacks_too_ill_conditioned_for_normal_equations(void **state) {
@@ -102,9 +102,12 @@ static void callbacks_too_ill_conditioned_for_normal_equations(void **state) {
         assert_int_equal(sums->report.linear_solver, sums->options.linear_solver);
         assert_near(test_sums_error(sums), 0, 1e-4);
     }
-    sums->options.linear_solver = CORRIE_LINEAR_SPARSE_CHOLESKY;
     sums->options.method = CORRIE_FIT_GAUSS_NEWTON;
-    assert_ok(*state, test_sums_open(sums));
+    test_sums_set_all(sums, 0);
+    assert_ok(*state, test_sums_fit(sums));
+    assert_near(test_sums_error(sums), 0, 1e-6);
+    sums->options.linear_solver = CORRIE_LINEAR_SPARSE_CHOLESKY;
+    test_sums_set_all(sums, 0);
     assert_fails(*state, test_sums_fit(sums), CORRIE_SINGULAR, "singular");
     test_sums_free(sums);
 }
@@ -138,11 +141,32 @@ static void a_model_too_ill_conditioned_for_normal_equations(void **state) {
     test_problem_close(&test);
 }
 
+/* Third differences of a long curve whose first three points are pinned: a condition number near 1e10. */
+static void sparse_qr_fits_a_long_stiff_curve(void **state) {
+    const int n = test_is_quick() ? 200 : 3000;
+    test_sums *sums = test_sums_new(*state, n, 4 * n);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < (i < 3 ? 1 : 4); k++)
+            test_sums_add(sums, i - k, (double[]){1, -3, 3, -1}[k]);
+        test_sums_end_row(sums, 0);
+    }
+    sums->options.linear_solver = CORRIE_LINEAR_SPARSE_QR;
+    for (int method = CORRIE_FIT_LM; method <= CORRIE_FIT_DOGLEG; method++) {
+        sums->options.method = (corrie_fit_method)method;
+        sums->bend = method == CORRIE_FIT_GAUSS_NEWTON ? 0.3 : 0; /* damped steps would crawl along the bent valley */
+        assert_ok(*state, test_sums_open(sums));
+        assert_ok(*state, test_sums_fit(sums));
+        assert_near(test_sums_error(sums), 0, 1e-5);
+    }
+    test_sums_free(sums);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_huge_variable_does_not_excuse_the_others),
     cmocka_unit_test(derivatives_whose_squares_underflow_are_no_convergence),
     cmocka_unit_test(callbacks_too_ill_conditioned_for_normal_equations),
     cmocka_unit_test(a_model_too_ill_conditioned_for_normal_equations),
+    cmocka_unit_test(sparse_qr_fits_a_long_stiff_curve),
 };
 
 const test_suite suite_fit_scales = {TEST_SUITE(tests)};
