@@ -1,5 +1,5 @@
-/* BiCGStab; bicgstab_steps.h has the recurrence. After a breakdown it starts again from x with a random shadow
- * residual, as the usual one, r itself, may fail in the same way again. */
+/* BiCGStab; bicgstab_steps.h has the recurrence. After a breakdown it starts again from x. The shadow residual is r,
+ * unless the last run broke down at once, as it does on a skew matrix; then it is random. */
 #include "krylov/bicgstab_steps.h"
 #include "krylov/driver.h"
 #include "krylov/unsymmetric.h"
@@ -8,7 +8,8 @@ typedef struct bicgstab {
     corrie_krylov base;
     const corrie_bicgstab_steps *steps;
     corrie_bicgstab_work work;
-    uint64_t breakdowns; /* in this solve */
+    int64_t start_of_run;
+    uint64_t false_starts; /* in this solve */
 } bicgstab;
 
 static corrie_status run(const bicgstab *self, corrie_bicgstab_step step) {
@@ -35,16 +36,17 @@ static corrie_status measure(corrie_krylov *base, bool from_x) {
     return corrie_krylov_measure_residual(base, from_x, ((bicgstab *)base)->work.r);
 }
 
-/* The first q'v is r'Ar, which for a skew matrix is mere rounding. So it must be well clear of 0. */
 static corrie_status restart(corrie_krylov *base) {
     bicgstab *self = (bicgstab *)base;
-    self->breakdowns = base->seen.stop ? self->breakdowns + (base->seen.stop == CORRIE_KRYLOV_BREAKDOWN) : 0;
+    const bool false_start =
+        base->seen.stop == CORRIE_KRYLOV_BREAKDOWN && base->seen.iterations <= self->start_of_run + 1;
+    self->false_starts = base->seen.stop ? self->false_starts + false_start : 0;
+    self->start_of_run = base->seen.iterations;
     const corrie_bicgstab_scalars scalars = {
         .record = {base->seen.iterations, base->seen.relative_residual, CORRIE_KRYLOV_RUNNING},
         .goal = base->goal,
-        .factors = {.unscale = 1 / base->scale, .x = base->goal.x, .seed = self->breakdowns},
-        .scaled_rhs_norm = corrie_krylov_scaled_rhs_norm(base),
-        .least_cosine = 64 * corrie_epsilon(base->rows.single)};
+        .factors = {.unscale = 1 / base->scale, .x = base->goal.x, .seed = false_start ? self->false_starts : 0},
+        .scaled_rhs_norm = corrie_krylov_scaled_rhs_norm(base)};
     corrie_upload(base->context, self->work.scalars, &scalars, sizeof scalars);
     return run(self, CORRIE_BICGSTAB_START);
 }

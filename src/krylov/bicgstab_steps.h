@@ -39,7 +39,6 @@ typedef struct corrie_bicgstab_scalars {
     double scaled_rhs_norm;
     double sums[CORRIE_MOST_SUMS];
     double rho, ss, qs, rr;
-    double least_cosine; /* q'v is taken for 0 below this share of the sum of its terms' sizes */
 } corrie_bicgstab_scalars;
 
 typedef struct corrie_bicgstab_work {
@@ -117,14 +116,14 @@ CORRIE_SHARED void corrie_bicgstab_item(const corrie_bicgstab_work *work, corrie
     }
 }
 
+/* A q'v that is lost in rounding counts as a breakdown: a fresh start then converges sooner than going on would. */
 CORRIE_SHARED void corrie_bicgstab_find_alpha(corrie_bicgstab_scalars *scalars, bool single) {
     const double qv = scalars->sums[0], sizes = scalars->sums[1], alpha = scalars->rho / qv;
     if (!isfinite(sizes))
         scalars->record.stop = CORRIE_KRYLOV_NOT_FINITE;
-    else if (fabs(qv) <= scalars->least_cosine * sizes || alpha == 0 || !isfinite(alpha))
+    else if (fabs(qv) <= 64 * corrie_epsilon(single) * sizes || alpha == 0 || !isfinite(alpha))
         scalars->record.stop = CORRIE_KRYLOV_BREAKDOWN;
     scalars->factors.alpha = alpha;
-    scalars->least_cosine = 1e-3 * corrie_epsilon(single);
 }
 
 /* Where t is nearly at right angles to s, the best omega is nearly 0, and the next rho would be lost in rounding. So

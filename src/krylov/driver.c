@@ -9,7 +9,8 @@ enum {
     LONGEST_BATCH = 128,
     LONGEST_UNSKIPPED_BATCH = 8, /* for operators that may go on working after the end */
     LONGEST_FUSED_BATCH = 1024,
-    MOST_SETBACKS = 3
+    MOST_SETBACKS = 3,
+    MOST_BREAKDOWNS = 10 /* in a row, without gain: the residual of BiCGStab rises and falls */
 };
 
 /* The recurrence aims at this share of the tolerance, to leave room for its drift from b - Ax. */
@@ -198,7 +199,7 @@ static bool has_stalled(const corrie_krylov *krylov, setbacks *history) {
     const bool early = !seemed_converged(krylov), gained = krylov->error < (early ? 1 - 1e-5 : 0.7) * history->best;
     history->count = early && gained ? 0 : history->count + !gained;
     history->best = fmin(history->best, krylov->error);
-    return history->count >= MOST_SETBACKS;
+    return history->count >= (krylov->seen.stop == CORRIE_KRYLOV_BREAKDOWN ? MOST_BREAKDOWNS : MOST_SETBACKS);
 }
 
 static corrie_status restart(corrie_krylov *krylov) {
