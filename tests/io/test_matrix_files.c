@@ -231,6 +231,32 @@ static void generated_matrices_survive_a_round_trip(void **state) {
     corrie_context_destroy(threaded);
 }
 
+static void generated_surveys_are_sorted_at_any_thread_count(void **state) {
+    static const struct {
+        const char *name;
+        int64_t cols, least_rows, most_rows;
+    } cases[] = {{"slopes-1", 1, 1, 1}, {"slopes-210", 44100, 88222, 88222}, {"rays-210", 44100, 131000, 134000}};
+    corrie_context *threaded = context_with_threads(3);
+    for (int k = 0; k < CORRIE_COUNT_OF(cases); k++) {
+        corrie_triplets *matrix, *again;
+        assert_ok(*state, corrie_generate_triplets(*state, cases[k].name, 5, &matrix));
+        assert_ok(threaded, corrie_generate_triplets(threaded, cases[k].name, 5, &again));
+        assert_int_equal(matrix->cols, cases[k].cols);
+        assert_in_range(matrix->rows, cases[k].least_rows, cases[k].most_rows);
+        assert_same_array(&matrix->values, &again->values);
+        assert_same_array(&matrix->col_indices, &again->col_indices);
+        const int64_t *offsets = matrix->row_offsets.data;
+        const int32_t *rows = matrix->row_indices.data, *columns = matrix->col_indices.data;
+        for (int64_t e = 0; e < matrix->values.rows; e++) {
+            assert_true(e >= offsets[rows[e]] && e < offsets[rows[e] + 1] && columns[e] < matrix->cols);
+            assert_true(columns[e] > (e == offsets[rows[e]] ? -1 : columns[e - 1]));
+        }
+        corrie_triplets_destroy(matrix);
+        corrie_triplets_destroy(again);
+    }
+    corrie_context_destroy(threaded);
+}
+
 /* Every pivot of Gaussian elimination is positive. */
 static void generated_matrices_are_positive_definite(void **state) {
     static const char *const names[] = {"grid2d-7", "grid3d-4", "solid-3"};
@@ -313,6 +339,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(faults_name_their_line),
     cmocka_unit_test(every_truncation_is_refused),
     cmocka_unit_test(generated_matrices_survive_a_round_trip),
+    cmocka_unit_test(generated_surveys_are_sorted_at_any_thread_count),
     cmocka_unit_test(generated_matrices_are_positive_definite),
     cmocka_unit_test(a_large_file_with_both_triangles_is_not_doubled),
     cmocka_unit_test(bad_family_names_are_refused),
