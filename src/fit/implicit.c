@@ -8,7 +8,7 @@ struct corrie_implicit {
     void **kernels;                      /* each slot's, for its product with itself */
     double *inverses[CORRIE_MAX_TABLES]; /* of each kept table's diagonal blocks */
     double *partials;
-    corrie_cg *cg;
+    corrie_krylov *cg;
 };
 
 static corrie_status apply_matrix(void *state, const void *x, void *y, const int32_t *stop) {
@@ -77,7 +77,7 @@ corrie_status corrie_implicit_create(corrie_schur *schur, corrie_implicit **impl
 void corrie_implicit_destroy(corrie_implicit *implicit) {
     if (!implicit)
         return;
-    corrie_cg_destroy(implicit->cg);
+    corrie_krylov_destroy(implicit->cg);
     corrie_arena_release(&implicit->arena);
 }
 
@@ -101,8 +101,8 @@ static corrie_status form_preconditioner(corrie_implicit *implicit) {
     return CORRIE_OK;
 }
 
-corrie_status corrie_implicit_solve(corrie_implicit *implicit, const corrie_cg_settings *settings,
-                                    corrie_cg_result *result) {
+corrie_status corrie_implicit_solve(corrie_implicit *implicit, const corrie_krylov_settings *settings,
+                                    corrie_krylov_result *result) {
     CORRIE_TRY(form_preconditioner(implicit));
-    return corrie_cg_solve(implicit->cg, settings, implicit->schur->rhs, implicit->schur->step, result);
+    return corrie_krylov_solve(implicit->cg, settings, implicit->schur->rhs, implicit->schur->step, result);
 }

@@ -11,8 +11,8 @@ typedef struct corrie_implicit corrie_implicit;
 corrie_status corrie_implicit_create(corrie_schur *schur, corrie_implicit **implicit);
 void corrie_implicit_destroy(corrie_implicit *implicit);
 
-/* Sets the kept part of the step. The statuses are those of corrie_cg_solve(). Waits. */
-corrie_status corrie_implicit_solve(corrie_implicit *implicit, const corrie_cg_settings *settings,
-                                    corrie_cg_result *result);
+/* Sets the kept part of the step. The statuses are those of corrie_krylov_solve(). Waits. */
+corrie_status corrie_implicit_solve(corrie_implicit *implicit, const corrie_krylov_settings *settings,
+                                    corrie_krylov_result *result);
 
 #endif

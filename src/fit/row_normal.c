@@ -38,7 +38,7 @@ struct corrie_row_normal {
 
     factorisation dense, sparse, *in_use;
 
-    corrie_cg *cg;
+    corrie_krylov *cg;
     double *rhs, *between; /* the latter is J S z */
 };
 
@@ -56,7 +56,7 @@ void corrie_row_normal_destroy(corrie_row_normal *normal) {
         return;
     release(&normal->dense);
     release(&normal->sparse);
-    corrie_cg_destroy(normal->cg);
+    corrie_krylov_destroy(normal->cg);
     corrie_arena_release(&normal->arena);
 }
 
@@ -232,13 +232,13 @@ corrie_status corrie_row_normal_iterate(corrie_row_normal *normal, bool accurate
                                         int64_t *iterations) {
     corrie_context *context = normal->arena.context;
     const corrie_row_vectors *vectors = normal->vectors;
-    const corrie_cg_settings settings = {
+    const corrie_krylov_settings settings = {
         .tolerance = 1e-14,
         .max_iterations = max_iterations == CORRIE_AUTO ? DEFAULT_ITERATIONS : max_iterations,
         .model_tolerance = accurate ? ACCURATE_MODEL_TOLERANCE : ROUGH_MODEL_TOLERANCE};
-    corrie_cg_result result = {0};
+    corrie_krylov_result result = {0};
     corrie_copy(context, normal->rhs, vectors->solution, (size_t)vectors->n * sizeof *normal->rhs);
-    const corrie_status status = corrie_cg_solve(normal->cg, &settings, normal->rhs, vectors->solution, &result);
+    const corrie_status status = corrie_krylov_solve(normal->cg, &settings, normal->rhs, vectors->solution, &result);
     *iterations = result.iterations;
     return corrie_row_iteration_ended(context, vectors, status);
 }

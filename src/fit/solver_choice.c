@@ -153,12 +153,12 @@ static int64_t iteration_limit(const corrie_solver_choice *choice, bool accurate
 }
 
 static corrie_status solve_iteratively(corrie_solver_choice *choice, bool accurate, corrie_step_outcome *outcome) {
-    const corrie_cg_settings settings = {
+    const corrie_krylov_settings settings = {
         .tolerance = choice->schur->precision == CORRIE_DOUBLE ? 1e-14 : 1e-7,
         .max_iterations = iteration_limit(choice, accurate),
         .model_tolerance = accurate ? ACCURATE_MODEL_TOLERANCE : ROUGH_MODEL_TOLERANCE,
     };
-    corrie_cg_result result = {0};
+    corrie_krylov_result result = {0};
     const corrie_status status = corrie_implicit_solve(choice->implicit, &settings, &result);
     *outcome = (corrie_step_outcome){result.iterations, .is_rough = !accurate};
     choice->last_pcg_seconds = (double)result.iterations * choice->forecast.iteration;

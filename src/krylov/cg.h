@@ -25,13 +25,6 @@ typedef struct corrie_cg_extras {
 
 void corrie_cg_extend(corrie_krylov *krylov, const corrie_cg_extras *extras);
 
-/* Other names for what krylov.h declares. */
-typedef corrie_krylov corrie_cg;
-typedef corrie_krylov_settings corrie_cg_settings;
-typedef corrie_krylov_result corrie_cg_result;
-#define corrie_cg_solve corrie_krylov_solve
-#define corrie_cg_destroy corrie_krylov_destroy
-
 CORRIE_END_C
 
 #endif

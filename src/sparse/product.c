@@ -41,7 +41,7 @@ corrie_operator corrie_matrix_operator(corrie_matrix *matrix) {
                              .state = matrix,
                              .apply = apply,
                              .apply_dot = facts->has_entries && facts->rows == facts->cols ? apply_dot : NULL,
-                             .apply_update = facts->has_entries && matrix->storage->updates ? apply_update : NULL};
+                             .apply_update = matrix->storage && matrix->storage->updates ? apply_update : NULL};
 }
 
 static corrie_status check_transposable(const corrie_matrix *matrix) {
