@@ -111,7 +111,8 @@ corrie_status estimates_report(job *j, task *t, corrie_status outcome) {
     uncertainty u = {.report = {.size = sizeof u.report}};
     if (t->formula)
         TRY(task_fetch(j, t, &t->tables[0], RESULT_VALUES));
-    const bool is_wanted = flags_given(&j->flags, "standard-errors") || (t->formula && !j->fit_options.equations);
+    const bool is_wanted =
+        flags_given(&j->flags, "standard-errors") || (t->formula && !t->is_cost_formula && !j->fit_options.equations);
     const corrie_status status = is_wanted ? estimate(j, t, outcome, &u) : CORRIE_OK;
     corrie_covariance_destroy(u.covariance);
     if (t->formula)

@@ -15,23 +15,7 @@ static const double typical_steps = 25;
 
 static void declare_flags(job *j) {
     flags *set = &j->flags;
-    flags_add(set, "output", "PATH",
-              "write the fitted problem, tables or parameters; an ending of .gz or .bz2 compresses");
-    flags_add(set, "start", "NAME=VALUE,...", "a formula's parameters and their first values; for a NIST file, 1 or 2")
-        ->repeats = true;
-    flags_add(set, "sigma", "COLUMN", "the column that holds each row's standard deviation");
-    flags_add(set, "loss", "[TABLE=]NAME[:SCALE]", "huber, cauchy, soft-l1 or tukey; the scale is 1 unless given")
-        ->repeats = true;
-    flags_add(set, "bounds", "WHAT=LOW:HIGH", "keep values in a range, such as b1=0:10, b2=0: or 'camera[:,6]=100:'")
-        ->repeats = true;
-    flags_add(set, "fix", "WHAT", "hold values as they are: b1, camera, camera[0], point[10:20] or camera[:,6:9]")
-        ->repeats = true;
-    flags_add(set, "weights", "TABLE=FILE",
-              "inverse variances or information matrices: a row for each residual, or one for all")
-        ->repeats = true;
-    flags_add(set, "index-base", "0|1", "the number of a table's first row, in a model's residual tables [0]");
-    flags_add(set, "columns", "NAME,...", "names for the columns of a formula's table, in place of a header");
-    flags_add(set, "residuals", "PATH", "write each row's residuals, before weights and loss");
+    task_declare_flags(j);
     flags_add(set, "standard-errors", "PATH", "write each variable's standard errors");
     flags_add(set, "plot", "FILE.svg", "draw the data and curve, or the graph before and after, and the cost");
     flags_add_table(set, corrie_fit_option_table(), &j->fit_options, NULL);
@@ -57,50 +41,9 @@ static bool is_formula(const job *j, const char *operand) {
                                 : flags_given(&j->flags, "start") && strchr(operand, '=');
 }
 
-/* Opens the first operand, unless it is a formula, and tells the kind of task. A damaged BAL file can look like any
- * text, and its reader then says what is wrong with it. */
-static corrie_status choose_kind(job *j, task *t) {
-    static const corrie_file_format any_result[] = {
-        CORRIE_FORMAT_BAL, CORRIE_FORMAT_G2O,           CORRIE_FORMAT_TORO,   CORRIE_FORMAT_DELIMITED,
-        CORRIE_FORMAT_NPY, CORRIE_FORMAT_MATRIX_MARKET, CORRIE_FORMAT_UNKNOWN};
-    const char *first = flags_text(&j->flags, NULL, 0);
-    if (is_formula(j, first)) {
-        t->kind = &formula_task;
-        return CORRIE_OK;
-    }
-    if (flags_text(&j->flags, NULL, 1) || is_model_path(first))
-        t->kind = &model_task;
-    else
-        TRY(job_check_output(j, any_result));
-    const double began = clock_seconds();
-    TRY(task_note_input(j, t, first));
-    TRY(job_open_file(j, first, &t->file));
-    j->seconds.read = clock_seconds() - began;
-    if (!t->kind)
-        t->kind = task_kind_of(corrie_file_get_format(t->file));
-    if (!t->kind && corrie_format_of_path(first) == CORRIE_FORMAT_DELIMITED)
-        return job_fail(j, CORRIE_INVALID_ARGUMENT,
-                        "%s: a table needs a formula before it, such as 'y ~ a + b*x', and --start a=0,b=1", first);
-    if (!t->kind)
-        t->kind = &bundle_task;
-    return CORRIE_OK;
-}
-
-/* The entries of the Jacobian. */
-static double count_derivatives(const task *t) {
-    double count = 0;
-    corrie_argument_info argument = {.size = sizeof argument};
-    for (int i = t->variable_count; i < t->table_count; i++)
-        for (int k = 0; corrie_model_describe_argument(t->model, i, k, &argument) == CORRIE_OK; k++)
-            if (argument.table >= 0)
-                count += (double)task_rows(&t->tables[i]) * t->tables[i].info.components *
-                         t->tables[argument.table].info.tangent_size;
-    return count;
-}
-
 static corrie_status prepare(job *j, task *t) {
     TRY(job_start(j));
-    TRY(choose_kind(j, t));
+    TRY(task_choose_kind(j, t, is_formula(j, flags_text(&j->flags, NULL, 0))));
     if (t->kind->output_formats)
         TRY(job_check_output(j, t->kind->output_formats));
     TRY(task_read(j, t));
@@ -108,7 +51,7 @@ static corrie_status prepare(job *j, task *t) {
     TRY(plot_plan(j, t));
     const int64_t limit = j->fit_options.max_iterations;
     const double steps = limit == CORRIE_AUTO ? typical_steps : fmin(typical_steps, (double)limit + 1);
-    TRY(job_choose_device(j, cpu_seconds_per_derivative_and_step * count_derivatives(t) * steps));
+    TRY(job_choose_device(j, cpu_seconds_per_derivative_and_step * task_count_derivatives(t) * steps));
     return task_set_up(j, t, j->matrix_options.precision);
 }
 

@@ -115,9 +115,12 @@ static corrie_status parse_flag(flags *set, int count, char **words, int *at, ch
     return apply(f, text, message, message_size);
 }
 
-/* A formula may begin with a minus. */
+/* A formula may begin with a minus, and then holds some other operator or a bracket. */
 static bool is_operand(const char *word) {
-    return word[0] != '-' || word[1] == '\0' || (word[1] != '-' && word[strcspn(word, "=~")] == '~');
+    if (word[0] != '-' || word[1] == '\0')
+        return true;
+    const char sign = word[1 + strcspn(word + 1, "=~^*+-/(")];
+    return word[1] != '-' && sign != '\0' && sign != '=';
 }
 
 corrie_status flags_parse(flags *set, int count, char **words, char *message, size_t message_size) {

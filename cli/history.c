@@ -41,9 +41,24 @@ int history_on_step(void *data, const corrie_fit_iteration *iteration, void *str
     corrie_fit_iteration *step = &h->steps[h->count++];
     *step = *iteration;
     step->seconds += h->seconds_before_fit;
-    if (h->is_shown)
+    if (h->is_shown && !h->is_descent)
         show_step(step);
     return interrupt_is_pending();
+}
+
+int history_on_descent(void *data, const corrie_minimize_iteration *iteration, void *stream) {
+    const history *h = data;
+    int64_t period = 1;
+    while (period * 20 < iteration->iteration)
+        period *= 10;
+    if (h->is_shown && iteration->iteration == 0)
+        fprintf(stderr, "%7s %17s %9s %9s %11s\n", "step", "cost", "seconds", "gradient", "evaluations");
+    if (h->is_shown && iteration->iteration % period == 0)
+        fprintf(stderr, "%7" PRId64 " %17.10e %9.3f %9.2e %11" PRId64 "\n", iteration->iteration, iteration->cost,
+                iteration->seconds + h->seconds_before_fit, iteration->projected_gradient, iteration->evaluations);
+    const corrie_fit_iteration step = {
+        .iteration = iteration->iteration, .cost = iteration->cost, .seconds = iteration->seconds};
+    return history_on_step(data, &step, stream);
 }
 
 void history_report(const history *h, report *r) {
@@ -53,8 +68,10 @@ void history_report(const history *h, report *r) {
         report_integer(r, "iteration", h->steps[i].iteration);
         report_real(r, "cost", h->steps[i].cost);
         report_seconds(r, "seconds", h->steps[i].seconds);
-        report_boolean(r, "accepted", h->steps[i].accepted);
-        report_integer(r, "linear_iterations", h->steps[i].linear_iterations);
+        if (!h->is_descent) {
+            report_boolean(r, "accepted", h->steps[i].accepted);
+            report_integer(r, "linear_iterations", h->steps[i].linear_iterations);
+        }
         report_end(r);
     }
     report_end(r);

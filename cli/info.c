@@ -54,8 +54,10 @@ static corrie_status describe_model(job *j, task *t) {
     TRY(refuse_matrix_flags(j));
     TRY(task_read_model(j, t));
     report_string(r, "format", "model");
-    for (corrie_table_kind kind = CORRIE_VARIABLE_TABLE; kind <= CORRIE_RESIDUAL_TABLE; kind++) {
-        report_begin_object(r, kind == CORRIE_VARIABLE_TABLE ? "variables" : "residuals");
+    for (corrie_table_kind kind = CORRIE_VARIABLE_TABLE; kind <= CORRIE_COST_TABLE; kind++) {
+        if (kind == CORRIE_COST_TABLE && !task_has_costs(t))
+            break;
+        report_begin_object(r, (const char *const[]){"variables", "residuals", "costs"}[kind]);
         for (int i = 0; i < t->table_count; i++)
             if (t->tables[i].info.kind == kind)
                 report_integer(r, t->tables[i].info.name, t->tables[i].info.columns);

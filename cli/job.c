@@ -13,6 +13,7 @@ corrie_status job_open(job *j, bool json) {
     corrie_file_options_init(&j->file_options, sizeof j->file_options);
     corrie_fit_options_init(&j->fit_options, sizeof j->fit_options);
     corrie_inverse_options_init(&j->inverse_options, sizeof j->inverse_options);
+    corrie_minimize_options_init(&j->minimize_options, sizeof j->minimize_options);
     corrie_matrix_options_init(&j->matrix_options, sizeof j->matrix_options);
     corrie_solver_options_init(&j->solver_options, sizeof j->solver_options);
     corrie_ordering_options_init(&j->ordering_options, sizeof j->ordering_options);

@@ -22,6 +22,7 @@ typedef struct job {
     corrie_context_options context_options;
     corrie_file_options file_options;
     corrie_fit_options fit_options;
+    corrie_minimize_options minimize_options;
     corrie_inverse_options inverse_options;
     corrie_matrix_options matrix_options;
     corrie_solver_options solver_options;
@@ -52,7 +53,8 @@ typedef struct command {
     corrie_status (*run)(job *j);
 } command;
 
-extern const command fit_command, solve_command, invert_command, info_command, generate_command, devices_command;
+extern const command fit_command, minimize_command, solve_command, invert_command, info_command, generate_command,
+    devices_command;
 
 /* Sets the default options. Close the job whatever the outcome. */
 corrie_status job_open(job *j, bool json);

@@ -5,8 +5,8 @@
 #include "interrupt.h"
 #include "job.h"
 
-static const command *const commands[] = {
-    &fit_command, &solve_command, &invert_command, &info_command, &generate_command, &devices_command, NULL};
+static const command *const commands[] = {&fit_command,  &minimize_command, &solve_command,   &invert_command,
+                                          &info_command, &generate_command, &devices_command, NULL};
 
 static const command *find_command(const char *name) {
     const command *const *c = commands;

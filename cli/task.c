@@ -64,6 +64,13 @@ void task_free(task *t) {
     }
 }
 
+bool task_has_costs(const task *t) {
+    bool found = false;
+    for (int i = t->variable_count; i < t->table_count; i++)
+        found |= t->tables[i].info.kind == CORRIE_COST_TABLE;
+    return found;
+}
+
 int64_t task_rows(const task_table *table) {
     return table->info.kind == CORRIE_VARIABLE_TABLE ? table->start.rows : table->arguments[0].rows;
 }

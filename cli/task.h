@@ -1,4 +1,4 @@
-/* A least-squares problem as the operands state it: a model, and its tables in host memory. Each kind of input reads
+/* A non-linear problem as the operands state it: a model, and its tables in host memory. Each kind of input reads
  * itself into this one form, from which the problem is set up. */
 #ifndef CORRIE_CLI_TASK_H
 #define CORRIE_CLI_TASK_H
@@ -53,6 +53,7 @@ struct task {
 
     /* Of a curve fit, whose first table has a component for each parameter. */
     const char *formula;
+    bool is_cost_formula;
     const char **parameter_names;
 
     /* Owned. */
@@ -63,6 +64,15 @@ struct task {
     struct possession *possessions;
     struct used_path *paths;
 };
+
+/* The flags that state a task: its start, its weights and limits, and where its results go. */
+void task_declare_flags(job *j);
+
+/* Opens the first operand, unless it `is_formula`, and sets the kind of task. */
+corrie_status task_choose_kind(job *j, task *t, bool is_formula);
+
+/* The entries of the Jacobian. */
+double task_count_derivatives(const task *t);
 
 /* Reads the operands, with `t->file` open if the kind is known by a file's content, and reports their sizes. */
 corrie_status task_read(job *j, task *t);
@@ -104,6 +114,7 @@ corrie_status task_weigh(job *j, task *t, const char *path, const corrie_array *
 corrie_status task_note_input(job *j, task *t, const char *path);
 corrie_status task_note_output(job *j, task *t, const char *path, const char *replaces);
 
+bool task_has_costs(const task *t);
 int64_t task_rows(const task_table *table);
 
 /* Reads a number, which may be infinite, and moves *text past it and any spaces. */

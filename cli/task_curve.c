@@ -82,8 +82,10 @@ static corrie_status add_column_names(job *j, const columns *c, corrie_status st
 static corrie_status make_curve(job *j, task *t, const parameters *p, const columns *c) {
     static const int32_t only_row = 0;
     const double began = clock_seconds();
-    const corrie_status status = task_take_model(
-        j, t, began, corrie_model_from_formula(j->host, t->formula, p->names, p->count, c->names, c->count, &t->model));
+    const corrie_status status =
+        task_take_model(j, t, began,
+                        (t->is_cost_formula ? corrie_model_from_cost : corrie_model_from_formula)(
+                            j->host, t->formula, p->names, p->count, c->names, c->count, &t->model));
     if (status != CORRIE_OK)
         return add_column_names(j, c, status);
     t->parameter_names = p->names;
@@ -95,7 +97,8 @@ static corrie_status make_curve(job *j, task *t, const parameters *p, const colu
     for (int i = 1; corrie_model_describe_argument(t->model, 1, i, &argument) == CORRIE_OK; i++)
         TRY(view_column(j, c, argument.name, &data->arguments[i]));
     report_string(&j->report, "formula", t->formula);
-    report_integer(&j->report, "observations", c->rows);
+    if (c->path || !t->is_cost_formula)
+        report_integer(&j->report, "observations", c->rows);
     if (c->rows == 0)
         return job_fail(j, CORRIE_INVALID_DATA, "%s: there are no rows of data",
                         flags_text(&j->flags, NULL, c->table != NULL));

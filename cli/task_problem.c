@@ -62,7 +62,7 @@ static corrie_status set_loss(job *j, const task *t, const char *text, bool *has
     bool is_used = false;
     for (int i = t->variable_count; i < t->table_count; i++) {
         const char *name = t->tables[i].info.name;
-        if (sign && !is_named(name, text, (size_t)(sign - text)))
+        if (sign ? !is_named(name, text, (size_t)(sign - text)) : t->tables[i].info.kind == CORRIE_COST_TABLE)
             continue;
         if (has_loss[i])
             return job_fail(j, CORRIE_INVALID_ARGUMENT, "--loss %s: the table %s has a loss already", text, name);
@@ -70,7 +70,8 @@ static corrie_status set_loss(job *j, const task *t, const char *text, bool *has
         TRY(check_device(j, corrie_problem_set_loss(t->problem, name, loss, scale)));
     }
     return is_used ? CORRIE_OK
-                   : job_fail(j, CORRIE_INVALID_ARGUMENT, "--loss %s: no residual table has that name", text);
+                   : job_fail(j, CORRIE_INVALID_ARGUMENT, "--loss %s: %s", text,
+                              sign ? "no residual table has that name" : "there is no residual table");
 }
 
 static corrie_status set_losses(job *j, task *t) {

@@ -2,6 +2,7 @@
 file(GLOB example_sources CONFIGURE_DEPENDS *.c)
 set(bratu_test_arguments 60) # its full grid is for a GPU, or for many cores
 set(burgers_test_arguments 100)
+set(minimize_torsion_test_arguments 20)
 foreach(path ${example_sources})
   get_filename_component(name ${path} NAME_WE)
   add_executable(example_${name} ${path})

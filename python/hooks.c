@@ -36,6 +36,8 @@ typedef struct hook {
 
 CORRIE_API int corrie_hook_first(hook *self, const void *input, void *output, void *stream);
 CORRIE_API int corrie_hook_second(hook *self, const void *input, void *output, void *stream);
+CORRIE_API int corrie_hook_objective(hook *self, const corrie_array *x, const corrie_array *value,
+                                     const corrie_array *gradient, void *stream);
 CORRIE_API int corrie_hook_progress(hook *self, const void *iteration, void *stream);
 CORRIE_API void *corrie_hook_allocate(hook *self, size_t bytes, corrie_location location, void *stream);
 CORRIE_API void corrie_hook_release(hook *self, void *memory, size_t bytes, corrie_location location, void *stream);
@@ -74,6 +76,15 @@ int corrie_hook_first(hook *self, const void *input, void *output, void *stream)
 
 int corrie_hook_second(hook *self, const void *input, void *output, void *stream) {
     return call_until_failure(self, self->second, input, output, stream);
+}
+
+/* The function gets the arrays' data, not their views. */
+int corrie_hook_objective(hook *self, const corrie_array *x, const corrie_array *value, const corrie_array *gradient,
+                          void *stream) {
+    return self->kept->type ||
+           call(self, self->first, (size_t)x->data, (size_t)value->data, gradient ? (size_t)gradient->data : 0,
+                (size_t)stream) ||
+           self->kept->type;
 }
 
 int corrie_hook_progress(hook *self, const void *iteration, void *stream) {

@@ -30,6 +30,7 @@
 #include "corrie/generate.h"
 #include "corrie/inverse.h"
 #include "corrie/matrix.h"
+#include "corrie/minimize.h"
 #include "corrie/model.h"
 #include "corrie/options.h"
 #include "corrie/ordering.h"

@@ -22,6 +22,12 @@ CORRIE_API corrie_status corrie_model_from_formula(corrie_context *context, cons
                                                    const char *const *column_names, int column_count,
                                                    corrie_model **model);
 
+/* The same from one expression, a cost: "data" is then a cost table. */
+CORRIE_API corrie_status corrie_model_from_cost(corrie_context *context, const char *formula,
+                                                const char *const *parameter_names, int parameter_count,
+                                                const char *const *column_names, int column_count,
+                                                corrie_model **model);
+
 /* What the components of a variable, an argument or a constant stand for. */
 typedef enum corrie_manifold {
     CORRIE_MANIFOLD_REAL = 0,  /* plain numbers */
@@ -37,7 +43,8 @@ CORRIE_API const char *corrie_manifold_name(corrie_manifold manifold);
 
 typedef enum corrie_table_kind {
     CORRIE_VARIABLE_TABLE = 0,
-    CORRIE_RESIDUAL_TABLE = 1
+    CORRIE_RESIDUAL_TABLE = 1,
+    CORRIE_COST_TABLE = 2 /* set and read as a residual table of one component, whose values are summed as they are */
 } corrie_table_kind;
 
 typedef struct corrie_table_info {
@@ -67,7 +74,7 @@ typedef struct corrie_constant_info {
     int32_t components;
 } corrie_constant_info;
 
-/* Tables are numbered from 0: the variable tables in the order of the text, then the residual tables. */
+/* Tables are numbered from 0: the variable tables in the order of the text, then the residual and cost tables. */
 CORRIE_API int corrie_model_table_count(const corrie_model *model);
 
 /* The number of the table with that name, or -1. */

@@ -2,13 +2,14 @@
 
     result = corrie.solve(A, b)                  # result.x, .status, .iterations
     result = corrie.fit(model_text, tables)      # result["camera"], .final_cost
-    result = corrie.least_squares(fun, x0)       # as SciPy's
+    result = corrie.least_squares(fun, x0)       # as SciPy's, and so are root and minimize
 
 Arrays may be NumPy's, CuPy's or PyTorch's, and results come back as the kind given.
 """
 
 from ._callbacks import CallbackProblem, JacobianCheck
 from ._context import Allocator, Context, ContextInfo, DeviceInfo, devices
+from ._descent import MinimizeIteration, MinimizeResult
 from ._errors import (
     ConvergenceWarning,
     DeviceError,
@@ -43,7 +44,9 @@ from ._fit import FormulaResult, Problem, fit, fit_formula
 from ._inverse import ConditionWarning, InverseResult, invert
 from ._library import c as _c
 from ._matrix import Matrix, MatrixInfo, Ordering, dot, norm
+from ._minimize import minimize
 from ._model import ArgumentInfo, ConstantInfo, Model, TableInfo
+from ._objective import ObjectiveProblem
 from ._optimize import least_squares, root
 from ._problem import Covariance, FitIteration, FitResult
 from ._solver import Factor, Solver, SolveResult, SolverIteration, SolverReport, solve
@@ -79,7 +82,10 @@ __all__ = [
     "LevelSets",
     "Matrix",
     "MatrixInfo",
+    "MinimizeIteration",
+    "MinimizeResult",
     "Model",
+    "ObjectiveProblem",
     "Ordering",
     "OutOfMemoryError",
     "PoseGraph",
@@ -106,6 +112,7 @@ __all__ = [
     "invert",
     "least_squares",
     "level_sets",
+    "minimize",
     "norm",
     "read",
     "root",

@@ -108,7 +108,8 @@ class Problem(BaseProblem):
             self.set_bounds(table, lower, upper)
         for table, weight in weights.items():
             self.set_weights(table, weight)
-        losses = loss if isinstance(loss, Mapping) else {} if loss is None else dict.fromkeys(self._residuals, loss)
+        squares = [name for name, table in self.model.tables.items() if table.kind == "residual"] or self._residuals
+        losses = loss if isinstance(loss, Mapping) else {} if loss is None else dict.fromkeys(squares, loss)
         for table, chosen in losses.items():
             self.set_loss(table, *([chosen] if isinstance(chosen, str) else chosen))
 

@@ -22,7 +22,7 @@ class ArgumentInfo(Record):
 
 
 class TableInfo(Record):
-    """A table, whose `kind` is "variable" or "residual". `components` are those of one variable or one residual."""
+    """A table, whose `kind` is "variable", "residual" or "cost". `components` are those of one row's value."""
 
     name: str
     kind: str
@@ -65,9 +65,18 @@ class Model(Owner):
     @classmethod
     def from_formula(cls, formula: str, parameters: Sequence[str], columns: Sequence[str]) -> "Model":
         """The model of 'LEFT ~ RIGHT', with a variable table "parameters" of one row, and a residual table "data"."""
+        return cls._from_text(c.corrie_model_from_formula, formula, parameters, columns)
+
+    @classmethod
+    def from_cost(cls, formula: str, parameters: Sequence[str], columns: Sequence[str] = ()) -> "Model":
+        """The same from one expression, for minimize(): "data" is then a cost table."""
+        return cls._from_text(c.corrie_model_from_cost, formula, parameters, columns)
+
+    @classmethod
+    def _from_text(cls, create: Any, formula: str, parameters: Sequence[str], columns: Sequence[str]) -> "Model":
         model = cls.__new__(cls)
         names = c_texts(parameters), len(parameters), c_texts(columns), len(columns)
-        model._create(c.corrie_model_from_formula, c_text(formula), *names)
+        model._create(create, c_text(formula), *names)
         return model
 
     @classmethod
@@ -85,7 +94,7 @@ class Model(Owner):
         self._own(handle)
         tables: list[TableInfo] = []
         for number in range(c.corrie_model_table_count(handle)):
-            kinds = ["variable", "residual"]
+            kinds = ["variable", "residual", "cost"]
             table = _describe(c.corrie_model_describe_table, abi.corrie_table_info, handle, number, kind=kinds)
             table["arguments"] = [self._argument(number, k, tables) for k in range(table["arguments"])]
             tables.append(TableInfo(table))

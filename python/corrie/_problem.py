@@ -9,6 +9,7 @@ import numpy as np
 
 from ._arrays import NUMPY, REAL_TYPES, Array, Kind, View, as_array, result_kind, type_name
 from ._context import Context, Handle, Owner
+from ._descent import MINIMIZE_OPTIONS, DescentProgress, MinimizeResult, descend
 from ._errors import bad_argument
 from ._library import Hook, abi, c, c_text, hook_address, sized
 from ._matrix import MATRIX_OPTIONS
@@ -220,6 +221,16 @@ class BaseProblem(Owner):
         `progress` is given a FitIteration at the start and after each trial step, and returns True to cancel.
         """
         result = self._solve(progress, options)
+        warn_unless_converged(result)
+        return result
+
+    @documents(MINIMIZE_OPTIONS)
+    def minimize(self, *, progress: DescentProgress | None = None, **options: Any) -> MinimizeResult:
+        """The same from the gradient alone, which also serves cost tables and objectives.
+
+        `progress` is given a MinimizeIteration at the start and after each step, and returns True to cancel.
+        """
+        result = descend(self, progress, options)
         warn_unless_converged(result)
         return result
 

@@ -166,6 +166,7 @@ corrie_status corrie_covariance_create(corrie_problem *problem, corrie_covarianc
     CORRIE_TRY(corrie_problem_check_idle(problem));
     if (problem->sharing.group)
         return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "a problem that is shared among ranks has no covariance");
+    CORRIE_TRY(corrie_problem_check_least_squares(problem, "a covariance"));
     CORRIE_TRY(corrie_report_check(context, report));
     corrie_arena arena = {.context = context};
     corrie_covariance *made = corrie_host_alloc(&arena, 1, sizeof *made);

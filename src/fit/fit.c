@@ -217,6 +217,7 @@ static corrie_status run_fit(corrie_problem *problem, const corrie_fit_options *
                           .holding_cost = NAN,
                           .start_seconds = corrie_seconds(),
                           .start_compile_seconds = context->compile_seconds};
+    CORRIE_TRY(corrie_problem_check_least_squares(problem, "fit"));
     CORRIE_TRY(corrie_report_check(context, report));
     CORRIE_TRY(read_options(context, options, &run.options));
     run.report = (corrie_fit_report){

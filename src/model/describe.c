@@ -33,7 +33,9 @@ corrie_status corrie_model_describe_table(const corrie_model *model, int table, 
     if (table < 0 || table >= corrie_model_table_count(model) || !info || info->size <= sizeof info->size)
         return CORRIE_INVALID_ARGUMENT;
     const corrie_model_residual *r = residual_table(model, table);
-    corrie_table_info ours = {.size = sizeof ours, .kind = r ? CORRIE_RESIDUAL_TABLE : CORRIE_VARIABLE_TABLE};
+    corrie_table_info ours = {.size = sizeof ours, .kind = CORRIE_VARIABLE_TABLE};
+    if (r)
+        ours.kind = r->is_cost ? CORRIE_COST_TABLE : CORRIE_RESIDUAL_TABLE;
     ours.name = r ? r->name : model->variables[table].name;
     ours.components = r ? r->size : model->variables[table].size;
     ours.arguments = r ? r->argument_count : 0;

@@ -3,7 +3,7 @@
  *     variable parameters: real[n]
  *     residual data(ROW: parameters, COLUMN: real, ...) { PARAMETER = ROW[0]; ...; return RIGHT - LEFT }
  *
- * with no text in between, so that errors point into what the user wrote. */
+ * with no text in between, so that errors point into what the user wrote. A cost is a RIGHT without a LEFT. */
 #include <stdlib.h>
 
 #include "model/build.h"
@@ -12,6 +12,7 @@
 typedef struct names {
     const char *const *parameters, *const *columns;
     int parameter_count, column_count;
+    bool is_cost;
 } names;
 
 /* A name that the formula uses. */
@@ -138,8 +139,10 @@ static corrie_status declare(const reader *r, corrie_expression *left, corrie_ex
     if (!tree)
         return CORRIE_OUT_OF_MEMORY;
     const char *at = r->source->text;
-    left->joiner = '-';
-    left->joiner_at = right->joiner_at;
+    if (left) {
+        left->joiner = '-';
+        left->joiner_at = right->joiner_at;
+    }
     right->next = left;
     tree->difference = (corrie_expression){.kind = EXPRESSION_CHAIN, .at = at, .parts = right};
     tree->variable = (corrie_declaration){.kind = DECLARATION_VARIABLE,
@@ -149,54 +152,68 @@ static corrie_status declare(const reader *r, corrie_expression *left, corrie_ex
     /* No name in a formula can hold a back quote. */
     tree->row = (corrie_parameter){.name = made_name("`row`", at), .type = {tree->variable.name, {0, 1, 1}}};
     tree->residual = (corrie_declaration){.kind = DECLARATION_RESIDUAL,
+                                          .is_cost = !left,
                                           .name = made_name("data", at),
                                           .parameter_count = 1 + r->column_count,
                                           .parameters = &tree->row,
-                                          .result = &tree->difference};
+                                          .result = left ? &tree->difference : right};
     declare_uses(r, tree);
     *declarations = &tree->variable;
     return CORRIE_OK;
 }
 
 static corrie_status read_formula(corrie_source *source, const void *given, corrie_declaration **declarations) {
-    corrie_expression *left, *right;
-    CORRIE_TRY(corrie_parse_formula(source, &left, &right));
+    corrie_expression *left = NULL, *right = NULL;
     reader r = {.source = source, .given = given};
+    CORRIE_TRY(r.given->is_cost ? corrie_parse_cost(source, &right) : corrie_parse_formula(source, &left, &right));
     r.uses = corrie_source_alloc(source, (CORRIE_MAX_VARIABLE_SIZE + CORRIE_MAX_DATA_SIZE + 1) * sizeof *r.uses);
     if (!r.uses)
         return CORRIE_OUT_OF_MEMORY;
-    CORRIE_TRY(find_uses(&r, left, NULL));
+    if (left)
+        CORRIE_TRY(find_uses(&r, left, NULL));
     CORRIE_TRY(find_uses(&r, right, NULL));
     CORRIE_TRY(check_parameters_are_used(&r, right->at));
     qsort(r.uses, (size_t)r.use_count, sizeof *r.uses, by_column);
     return declare(&r, left, right, declarations);
 }
 
-static corrie_status check_names(corrie_context *context, const char *what, const char *const *list, int count) {
+static corrie_status check_names(corrie_context *context, const char *call, const char *what, const char *const *list,
+                                 int count) {
     if (count < 0)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_model_from_formula: '%s_count' is negative", what);
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s: '%s_count' is negative", call, what);
     for (int k = 0; k < count; k++) {
         if (!list || !list[k])
-            return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_model_from_formula: '%s_names[%d]' is NULL",
-                               what, k);
+            return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s: '%s_names[%d]' is NULL", call, what, k);
     }
     return CORRIE_OK;
+}
+
+static corrie_status make_model(corrie_context *context, const char *formula, const names *given,
+                                corrie_model **model) {
+    const char *call = given->is_cost ? "corrie_model_from_cost" : "corrie_model_from_formula";
+    if (model)
+        *model = NULL;
+    CORRIE_TRY(corrie_context_check(context));
+    if (!formula || !model)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "%s: '%s' is NULL", call, formula ? "model" : "formula");
+    if (given->parameter_count > CORRIE_MAX_VARIABLE_SIZE)
+        return CORRIE_FAIL(context, CORRIE_TOO_LARGE, "a formula may have at most %d parameters, not %d",
+                           CORRIE_MAX_VARIABLE_SIZE, given->parameter_count);
+    CORRIE_TRY(check_names(context, call, "parameter", given->parameters, given->parameter_count));
+    CORRIE_TRY(check_names(context, call, "column", given->columns, given->column_count));
+    return corrie_model_build(context, formula, "formula", read_formula, given, model);
 }
 
 corrie_status corrie_model_from_formula(corrie_context *context, const char *formula,
                                         const char *const *parameter_names, int parameter_count,
                                         const char *const *column_names, int column_count, corrie_model **model) {
-    if (model)
-        *model = NULL;
-    CORRIE_TRY(corrie_context_check(context));
-    if (!formula || !model)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "corrie_model_from_formula: '%s' is NULL",
-                           formula ? "model" : "formula");
-    if (parameter_count > CORRIE_MAX_VARIABLE_SIZE)
-        return CORRIE_FAIL(context, CORRIE_TOO_LARGE, "a formula may have at most %d parameters, not %d",
-                           CORRIE_MAX_VARIABLE_SIZE, parameter_count);
-    CORRIE_TRY(check_names(context, "parameter", parameter_names, parameter_count));
-    CORRIE_TRY(check_names(context, "column", column_names, column_count));
-    const names given = {parameter_names, column_names, parameter_count, column_count};
-    return corrie_model_build(context, formula, "formula", read_formula, &given, model);
+    return make_model(context, formula, &(names){parameter_names, column_names, parameter_count, column_count, false},
+                      model);
+}
+
+corrie_status corrie_model_from_cost(corrie_context *context, const char *formula, const char *const *parameter_names,
+                                     int parameter_count, const char *const *column_names, int column_count,
+                                     corrie_model **model) {
+    return make_model(context, formula, &(names){parameter_names, column_names, parameter_count, column_count, true},
+                      model);
 }

@@ -69,7 +69,7 @@ static corrie_status add_residual(corrie_builder *builder, const corrie_declarat
                                   const corrie_declaration *d, corrie_model *model) {
     corrie_model_residual *r = &model->residuals[model->residual_count++];
     corrie_model_argument *arguments = corrie_host_zeros(&model->arena, d->parameter_count, sizeof *arguments);
-    *r = (corrie_model_residual){.name = copy_name(model, d->name), .arguments = arguments};
+    *r = (corrie_model_residual){.name = copy_name(model, d->name), .arguments = arguments, .is_cost = d->is_cost};
     CORRIE_TRY(model->arena.status);
     for (const corrie_parameter *p = d->parameters; p; p = p->next) {
         corrie_model_argument *a = &arguments[r->argument_count++];
@@ -121,7 +121,7 @@ static corrie_status build(corrie_source *source, corrie_model_reader *reader, c
             CORRIE_TRY(add_residual(&builder, declarations, d, model));
     }
     if (residual_count == 0)
-        return SYNTAX_ERROR(source, source->text + strlen(source->text), "a model needs at least one residual");
+        return SYNTAX_ERROR(source, source->text + strlen(source->text), "a model needs at least one residual or cost");
     return CORRIE_OK;
 }
 

@@ -51,6 +51,7 @@ typedef struct corrie_model_residual {
     int slot_variable[CORRIE_MAX_SLOTS];
     int data_size;
     corrie_program value, jacobian;
+    bool is_cost; /* its one component is added to the cost as it is */
 } corrie_model_residual;
 
 struct corrie_model {

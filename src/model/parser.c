@@ -352,16 +352,17 @@ static void parse_body(parser *p, corrie_declaration *d) {
 }
 
 static void parse_declaration(parser *p, corrie_declaration *d) {
+    d->is_cost = at_word(p, "cost");
     if (accept_word(p, "variable"))
         d->kind = DECLARATION_VARIABLE;
     else if (accept_word(p, "constant"))
         d->kind = DECLARATION_CONSTANT;
-    else if (accept_word(p, "residual"))
+    else if (accept_word(p, "residual") || accept_word(p, "cost"))
         d->kind = DECLARATION_RESIDUAL;
     else if (accept_word(p, "function"))
         d->kind = DECLARATION_FUNCTION;
     else
-        unexpected(p, "'variable', 'constant', 'residual' or 'function'");
+        unexpected(p, "'variable', 'constant', 'residual', 'cost' or 'function'");
     d->name = expect_name(p, "a name");
     if (d->kind == DECLARATION_VARIABLE || d->kind == DECLARATION_CONSTANT) {
         d->type = parse_type(p);
@@ -407,6 +408,16 @@ corrie_status corrie_parse(corrie_source *source, corrie_declaration **declarati
         link = &d->next;
         skip_separators(&p);
     }
+    return source->status;
+}
+
+corrie_status corrie_parse_cost(corrie_source *source, corrie_expression **cost) {
+    parser p = {.source = source, .token = {.end = source->text}, .open_brackets = 1};
+    advance(&p);
+    corrie_expression *only = parse_expression(&p);
+    if (p.token.kind != TOKEN_END)
+        unexpected(&p, "an operator or the end of the formula");
+    *cost = source->status == CORRIE_OK ? only : NULL;
     return source->status;
 }
 

@@ -120,6 +120,15 @@ static corrie_status compile_jacobian(compiler *c, corrie_name name, corrie_aren
     return status;
 }
 
+static corrie_status sum_result(compiler *c) {
+    const corrie_value terms = c->result;
+    CORRIE_TRY(corrie_value_make(c->builder, (corrie_shape){0, 1, 1}, &c->result));
+    c->result.items[0] = NODE_ZERO;
+    for (int i = 0; i < corrie_shape_size(terms.shape); i++)
+        c->result.items[0] = node_add(&c->graph, c->result.items[0], terms.items[i]);
+    return corrie_builder_spend(c->builder, corrie_shape_size(terms.shape));
+}
+
 static corrie_status compile(compiler *c, const corrie_declaration *declarations, const corrie_declaration *d,
                              corrie_model *model) {
     corrie_model_residual *r = c->residual;
@@ -130,6 +139,8 @@ static corrie_status compile(compiler *c, const corrie_declaration *declarations
     CORRIE_TRY(corrie_graph_init(&c->graph, &c->scratch));
     CORRIE_TRY(make_inputs(c, declarations, d));
     CORRIE_TRY(corrie_expand(c->builder, declarations, d, c->arguments, &c->result));
+    if (r->is_cost)
+        CORRIE_TRY(sum_result(c));
     r->size = corrie_shape_size(c->result.shape);
     if (r->size > CORRIE_MAX_RESIDUAL_SIZE)
         return LIMIT_ERROR(c->builder->source, d->result->at, "a residual may have at most %d components, not %d",

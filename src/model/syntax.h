@@ -69,6 +69,7 @@ typedef enum corrie_declaration_kind {
 
 typedef struct corrie_declaration {
     corrie_declaration_kind kind;
+    bool is_cost; /* a cost table is a kind of residual table */
     corrie_name name;
     corrie_type_syntax type; /* a variable's or a constant's; the rest belongs to the other kinds */
     int parameter_count;
@@ -83,6 +84,9 @@ corrie_status corrie_parse(corrie_source *source, corrie_declaration **declarati
 
 /* 'LEFT ~ RIGHT', over any number of lines. right->joiner_at is the place of the '~'. */
 corrie_status corrie_parse_formula(corrie_source *source, corrie_expression **left, corrie_expression **right);
+
+/* One expression, over any number of lines. */
+corrie_status corrie_parse_cost(corrie_source *source, corrie_expression **cost);
 
 /* NULL if there is none. */
 const corrie_declaration *corrie_find_declaration(const corrie_declaration *declarations, corrie_declaration_kind kind,

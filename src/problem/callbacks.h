@@ -49,6 +49,9 @@ corrie_status corrie_callbacks_begin(corrie_problem *problem);
 /* As corrie_callbacks_begin(), and then makes the residuals at the values the known ones. */
 corrie_status corrie_callbacks_start_at_values(corrie_problem *problem);
 
+/* What it means that the callback of that name returned `result`. */
+corrie_status corrie_callback_status(corrie_context *context, const char *name, int result);
+
 /* Calls `residuals`, on back-end reals. */
 corrie_status corrie_call_residuals(corrie_problem *problem, const void *x, void *residuals);
 

@@ -22,7 +22,7 @@ static corrie_array jacobian_view(const corrie_problem *problem, const void *val
                                 pattern->columns ? 1 : pattern->width);
 }
 
-static corrie_status status_of(corrie_context *context, const char *name, int result) {
+corrie_status corrie_callback_status(corrie_context *context, const char *name, int result) {
     if (result == CORRIE_CALLBACK_GO_ON)
         return CORRIE_OK;
     if (result == CORRIE_CALLBACK_STOP)
@@ -49,7 +49,7 @@ static corrie_status call(corrie_problem *problem, corrie_callback function, con
     const int outcome = function(state->given.data, &input, &output, context->stream);
     state->is_calling = false;
     problem->is_being_solved = was_being_solved;
-    CORRIE_TRY(status_of(context, name, outcome));
+    CORRIE_TRY(corrie_callback_status(context, problem->objective ? "evaluate" : name, outcome));
     if (state->host_x)
         corrie_upload(context, result->data, state->host_result, result_bytes);
     return CORRIE_OK;

@@ -3,8 +3,9 @@
  * kernel does not store.
  *
  * The source before this defines formula(); the sizes M (of a residual), INPUTS, OUTPUTS, DATA and CONSTANTS; WIDTH and
- * HAS_LOSS, from the weighting; FOR_EACH_SLOT, which lists each slot's number, size and first input; and SLOT, which is
- * -1 or the slot whose block of D columns begins at FIRST_OUTPUT. */
+ * HAS_LOSS, from the weighting; IS_COST; FOR_EACH_SLOT, which lists each slot's number, size and first input; and SLOT,
+ * which is -1 or the slot whose block of D columns begins at FIRST_OUTPUT. With a SLOT of -2 the kernel gives each
+ * row's cost and gradient, and FOR_EACH_BLOCK lists each slot's number, columns and first output. */
 
 template <int N>
 INLINE void gather(real *inputs, const void *table, int row) {
@@ -52,10 +53,48 @@ INLINE corrie_loss_value loss_of(const corrie_weighting &weighting, const packed
     return corrie_apply_loss(HAS_LOSS ? weighting.loss : 0, weighting.loss_scale, square);
 }
 
-#if SLOT < 0
+#if SLOT == -2
+
+/* Stores a slot's part of J'r, or for a cost table of J. Returns 0, or NaN if that is not finite. */
+template <int D>
+INLINE real store_gradient(const corrie_evaluation &arguments, const corrie_evaluated_slot &slot, int row,
+                           int given_row, const packed<M> &pull, const real *derivatives) {
+    if (!slot.gradient)
+        return 0;
+    const packed<M *D> block = weighted<D>(arguments.weighting, given_row, derivatives);
+    packed<D> gradient = {};
+    UNROLLED for (int e = 0; e < M * D; e++) gradient.at[e % D] += pull.at[e / D] * block.at[e];
+    if (slot.fixed) {
+        const unsigned char *fixed = slot.fixed + (long long)slot.index[row] * D;
+        UNROLLED for (int j = 0; j < D; j++) gradient.at[j] = fixed[j] ? 0 : gradient.at[j];
+    }
+    store(slot.gradient, row, gradient);
+    real probe = 0;
+    UNROLLED for (int j = 0; j < D; j++) probe += 0 * gradient.at[j];
+    return probe;
+}
+
+#define STORE_GRADIENT(s, size, output)                                                                                \
+    probe += store_gradient<size>(arguments, arguments.slots[s], row, given_row, pull, out + output);
+
+/* Returns the row's cost, or NaN if only its gradient is not finite. */
+INLINE double evaluate_item(const corrie_evaluation &arguments, int row, int &given_row, bool &blames_derivative) {
+    given_row = permuted(arguments.given_row, row);
+    real out[OUTPUTS], probe = 0;
+    evaluate_row(arguments, row, given_row, out);
+    packed<M> pull = weighted<1>(arguments.weighting, given_row, out);
+    const corrie_loss_value loss = loss_of(arguments.weighting, pull);
+    UNROLLED for (int k = 0; k < M; k++) pull.at[k] = IS_COST ? 1 : pull.at[k] * (real)(loss.factor * loss.factor);
+    FOR_EACH_BLOCK(STORE_GRADIENT)
+    const double cost = IS_COST ? out[0] : loss.rho / 2;
+    blames_derivative = 0 * cost == 0;
+    return cost + probe;
+}
+
+#elif SLOT == -1
 
 /* Returns the row's cost. */
-INLINE double evaluate_item(const corrie_evaluation &arguments, int row, int &given_row) {
+INLINE double evaluate_item(const corrie_evaluation &arguments, int row, int &given_row, bool &) {
     given_row = permuted(arguments.given_row, row);
     packed<M> plain;
     evaluate_row(arguments, row, given_row, plain.at);
@@ -66,13 +105,13 @@ INLINE double evaluate_item(const corrie_evaluation &arguments, int row, int &gi
     UNROLLED for (int k = 0; k < M; k++) residual.at[k] *= (real)loss.factor;
     if (arguments.residuals)
         store(arguments.residuals, row, residual);
-    return loss.rho / 2;
+    return IS_COST ? plain.at[0] : loss.rho / 2;
 }
 
 #else
 
 /* Returns 0, or NaN if a derivative that it stores is not finite. */
-INLINE double evaluate_item(const corrie_evaluation &arguments, int position, int &given_row) {
+INLINE double evaluate_item(const corrie_evaluation &arguments, int position, int &given_row, bool &) {
     const corrie_evaluated_slot &slot = arguments.slots[SLOT];
     const int row = permuted(slot.row_at, position);
     given_row = permuted(arguments.given_row, row);
@@ -99,9 +138,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) evaluate(corrie_evaluation
     double cost[1] = {0};
     for (int item = blockIdx.x * THREADS + threadIdx.x; item < arguments.rows; item += gridDim.x * THREADS) {
         int given_row;
-        const double term = evaluate_item(arguments, item, given_row);
+        bool blames_derivative = SLOT >= 0;
+        const double term = evaluate_item(arguments, item, given_row, blames_derivative);
         if (0 * term != 0 && arguments.first_bad)
-            atomicMin(arguments.first_bad, 2ULL * given_row + (SLOT >= 0));
+            atomicMin(arguments.first_bad, 2ULL * given_row + blames_derivative);
         cost[0] += term;
     }
     if (arguments.costs)

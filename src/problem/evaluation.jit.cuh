@@ -8,6 +8,7 @@ typedef struct corrie_evaluated_slot {
     const int *index;
     const int *position, *row_at; /* may be NULL */
     void *jacobian;               /* NULL if it is not wanted */
+    void *gradient;               /* likewise: the derivative of each row's cost by the slot's tangent, by row */
 } corrie_evaluated_slot;
 
 /* Any output may be NULL. */
@@ -21,6 +22,7 @@ typedef struct corrie_evaluation {
     void *residuals;               /* weighted, by row */
     void *plain_residuals;         /* not weighted, by given row */
     double *costs;                 /* one for each piece of the work */
+    int wants_gradient;            /* in place of the residuals and the Jacobian */
     unsigned long long *first_bad; /* lowered to twice a bad given row, plus 1 if only a derivative is bad */
 } corrie_evaluation;
 

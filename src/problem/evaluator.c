@@ -35,16 +35,27 @@ static corrie_status create(corrie_problem *problem) {
     return status;
 }
 
-corrie_status corrie_evaluator_attach(corrie_problem *problem) {
+static corrie_status analyse(corrie_problem *problem) {
     for (int c = 0; c < problem->model->constant_count; c++)
         if (!problem->is_constant_set[c])
             return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "constant '%s' has not been given a value",
                                problem->model->constants[c].name);
-    if (!problem->evaluator)
-        CORRIE_TRY(create(problem));
+    return problem->evaluator ? CORRIE_OK : create(problem);
+}
+
+corrie_status corrie_evaluator_attach_for_gradient(corrie_problem *problem) {
+    CORRIE_TRY(analyse(problem));
+    const corrie_status status = steps_of(problem->evaluator)->prepare(problem->evaluator, true);
+    if (status != CORRIE_OK)
+        problem->evaluator->is_prepared = false;
+    return status;
+}
+
+corrie_status corrie_evaluator_attach(corrie_problem *problem) {
+    CORRIE_TRY(analyse(problem));
     corrie_evaluator *evaluator = problem->evaluator;
     if (!evaluator->is_prepared)
-        CORRIE_TRY(steps_of(evaluator)->prepare(evaluator));
+        CORRIE_TRY(steps_of(evaluator)->prepare(evaluator, false));
     evaluator->is_prepared = true;
     return CORRIE_OK;
 }
@@ -88,6 +99,7 @@ static corrie_evaluation inputs_of(const corrie_evaluator *evaluator, const corr
                                                      slot->index,
                                                      slot->position,
                                                      slot->row_at,
+                                                     NULL,
                                                      NULL};
     }
     return arguments;
@@ -115,6 +127,19 @@ void corrie_evaluate_plain_residuals(corrie_evaluator *evaluator, int number, vo
         }
 }
 
+void corrie_evaluate_row_gradients(corrie_evaluator *evaluator, int table, const void *const *values,
+                                   void *const *gradients) {
+    const corrie_table_layout *layout = &evaluator->layout.tables[table];
+    corrie_evaluation arguments = inputs_of(evaluator, layout, false);
+    arguments.wants_gradient = true;
+    arguments.first_bad = (unsigned long long *)evaluator->first_bad + table;
+    for (int s = 0; s < layout->slot_count; s++) {
+        arguments.slots[s].values = values[layout->slots[s].variable];
+        arguments.slots[s].gradient = gradients[s];
+    }
+    steps_of(evaluator)->evaluate(evaluator, table, arguments, CORRIE_SUM_COST);
+}
+
 void corrie_evaluate(corrie_evaluator *evaluator, corrie_evaluation_kind kind) {
     const int tables = evaluator->layout.table_count;
     if (kind != CORRIE_COST_AT_TRIAL)
@@ -129,12 +154,14 @@ corrie_status corrie_evaluator_explain(corrie_evaluator *evaluator, corrie_statu
     uint64_t first_bad[CORRIE_MAX_TABLES];
     CORRIE_TRY(
         corrie_download(context, first_bad, evaluator->first_bad, (size_t)layout->table_count * sizeof(uint64_t)));
-    for (int t = 0; t < layout->table_count; t++)
+    for (int t = 0; t < layout->table_count; t++) {
+        const corrie_model_residual *residual = &evaluator->problem->model->residuals[layout->tables[t].number];
+        const char *value = residual->is_cost ? "the cost" : "the residual, or its square,";
         if (first_bad[t] != UINT64_MAX)
             return CORRIE_FAIL(context, status, "table '%s', row %lld (counted from 0): %s is not finite",
-                               evaluator->problem->model->residuals[layout->tables[t].number].name,
-                               (long long)(first_bad[t] / 2),
-                               first_bad[t] % 2 ? "a derivative" : "the residual, or its square,");
+                               residual->name, (long long)(first_bad[t] / 2),
+                               first_bad[t] % 2 ? "a derivative" : value);
+    }
     CORRIE_TRY(corrie_group_meet(evaluator->tally.group)); /* another rank may have the row */
     return CORRIE_FAIL(context, status, "the cost overflows: scale the residuals down");
 }

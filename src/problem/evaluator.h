@@ -25,12 +25,16 @@ typedef struct corrie_evaluator {
     bool is_prepared; /* for the present form of each table's weighting */
 
     void *kernels[CORRIE_MAX_TABLES][1 + CORRIE_MAX_SLOTS]; /* GPU: for the residuals, then for each slot */
-    void *registers;                                        /* CPU: the interpreter's, for each thread */
+    void *gradient_kernels[CORRIE_MAX_TABLES];
+    void *registers; /* CPU: the interpreter's, for each thread */
     size_t register_bytes;
 } corrie_evaluator;
 
 /* Makes problem->evaluator if there is none, and brings it up to date. */
 corrie_status corrie_evaluator_attach(corrie_problem *problem);
+
+/* The same, for corrie_evaluate_row_gradients() alone. */
+corrie_status corrie_evaluator_attach_for_gradient(corrie_problem *problem);
 void corrie_evaluator_destroy(corrie_evaluator *evaluator);
 
 /* Takes the memory for residuals and Jacobian, if it has not yet. */
@@ -38,6 +42,11 @@ corrie_status corrie_evaluator_reserve_jacobian(corrie_evaluator *evaluator);
 
 /* Queues an evaluation, whose cost goes to the tally. It is NaN if a residual or a derivative is not finite. */
 void corrie_evaluate(corrie_evaluator *evaluator, corrie_evaluation_kind kind);
+
+/* Queues the evaluation of one table of the layout at values[v], for each variable table v. Its cost goes to the tally,
+ * and gradients[s] gets each row's gradient for the active slot s. Lowers `first_bad`. */
+void corrie_evaluate_row_gradients(corrie_evaluator *evaluator, int table, const void *const *values,
+                                   void *const *gradients);
 
 /* Queues the writing of a model table's residuals, before weights and loss and in their given order. */
 void corrie_evaluate_plain_residuals(corrie_evaluator *evaluator, int number, void *residuals);
@@ -49,7 +58,7 @@ corrie_status corrie_evaluate_checked(corrie_evaluator *evaluator, corrie_evalua
 corrie_status corrie_evaluator_explain(corrie_evaluator *evaluator, corrie_status status);
 
 typedef struct corrie_evaluator_steps {
-    corrie_status (*prepare)(corrie_evaluator *evaluator);
+    corrie_status (*prepare)(corrie_evaluator *evaluator, bool for_gradient);
     void *(*new_jacobian)(corrie_arena *arena, corrie_precision precision, int64_t rows, int block_size);
 
     /* Tallies the cost as `sum`, unless that is CORRIE_SUM_COUNT. */
@@ -60,6 +69,7 @@ extern const corrie_evaluator_steps corrie_evaluator_cpu, corrie_evaluator_cuda;
 
 enum {
     CORRIE_BLOCK_KERNEL_THREADS = 128, /* THREADS in blocks.jit.cuh */
+    CORRIE_GRADIENT_SLOT = -2,         /* stands for the kernel of row gradients */
     CORRIE_JACOBIAN_SLACK = 16         /* zeros after the CPU's last block, which vector loads may reach */
 };
 

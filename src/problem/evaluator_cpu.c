@@ -35,7 +35,8 @@ static inline int64_t given_row_of(const corrie_evaluation *arguments, int64_t r
 #define TYPED(name) name##_float
 #include "problem/evaluator_cpu.inc"
 
-static corrie_status prepare(corrie_evaluator *evaluator) {
+static corrie_status prepare(corrie_evaluator *evaluator, bool for_gradient) {
+    (void)for_gradient;
     const corrie_problem *problem = evaluator->problem;
     int64_t most = 0;
     for (int t = 0; t < problem->model->residual_count; t++) {
@@ -64,7 +65,8 @@ static void evaluate(corrie_evaluator *evaluator, int table, corrie_evaluation a
     const corrie_problem *problem = evaluator->problem;
     const corrie_table_layout *layout = &evaluator->layout.tables[table];
     const corrie_model_residual *residual = &problem->model->residuals[layout->number];
-    const corrie_program *program = arguments.residuals ? &residual->jacobian : &residual->value;
+    const corrie_program *program =
+        arguments.residuals || arguments.wants_gradient ? &residual->jacobian : &residual->value;
     const int pieces = corrie_tally_pieces(layout->rows, ROWS_PER_PIECE);
     arguments.costs = corrie_tally_take(&evaluator->tally, sum, 1, pieces);
 #pragma omp parallel num_threads(problem->context->threads) if (pieces > 1)

@@ -113,6 +113,28 @@ static inline void TYPED(store_jacobian)(const batch_job *job, int s, int first_
     }
 }
 
+/* The same for one slot's part of J'r, which for a cost table is J itself. */
+static inline void TYPED(store_gradient)(const batch_job *job, int s, int first_output, int64_t first, int count,
+                                         REAL *probe) {
+    const corrie_evaluated_slot *slot = &job->arguments->slots[s];
+    const int size = job->table->slots[s].size;
+    for (int j = 0; j < size; j++) {
+        REAL sum[CORRIE_BATCH] = {0};
+        for (int k = 0; k < job->table->size; k++) {
+            const REAL *residual = TYPED(weighted_output)(job, k);
+            const REAL *derivative = TYPED(weighted_output)(job, first_output + k * size + j);
+            for (int lane = 0; lane < CORRIE_BATCH; lane++)
+                sum[lane] += job->residual->is_cost ? derivative[lane] : residual[lane] * derivative[lane];
+        }
+        for (int lane = 0; lane < count && slot->fixed; lane++)
+            sum[lane] = slot->fixed[(int64_t)slot->index[first + lane] * size + j] ? 0 : sum[lane];
+        for (int lane = 0; lane < CORRIE_BATCH; lane++)
+            probe[lane] += 0 * sum[lane];
+        for (int lane = 0; lane < count; lane++)
+            ((REAL *)slot->gradient)[(first + lane) * size + j] = sum[lane];
+    }
+}
+
 static inline void TYPED(store_outputs)(const batch_job *job, int64_t first, int count, REAL *probe) {
     const corrie_evaluation *arguments = job->arguments;
     const int size = job->table->size;
@@ -123,9 +145,12 @@ static inline void TYPED(store_outputs)(const batch_job *job, int64_t first, int
         for (int lane = 0; lane < count && arguments->plain_residuals; lane++)
             ((REAL *)arguments->plain_residuals)[given_row_of(arguments, first + lane) * size + k] = plain[lane];
     }
-    for (int s = 0, output = size; s < job->table->slot_count; output += size * job->table->slots[s++].size)
+    for (int s = 0, output = size; s < job->table->slot_count; output += size * job->table->slots[s++].size) {
         if (arguments->slots[s].jacobian)
             TYPED(store_jacobian)(job, s, output, first, count, probe);
+        if (arguments->slots[s].gradient)
+            TYPED(store_gradient)(job, s, output, first, count, probe);
+    }
 }
 
 /* Twice the batch's cost. */
@@ -141,7 +166,7 @@ CORRIE_VECTORISED static double TYPED(evaluate_batch)(const batch_job *job, int6
     for (int k = 0; k < job->table->size; k++) {
         const REAL *component = TYPED(weighted_output)(job, k);
         for (int lane = 0; lane < CORRIE_BATCH; lane++)
-            squares[lane] += (double)component[lane] * component[lane];
+            squares[lane] += (double)component[lane] * (job->residual->is_cost ? 2 : component[lane]);
     }
     if (arguments->weighting.loss)
         TYPED(apply_loss)(job, squares);

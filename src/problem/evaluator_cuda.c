@@ -15,20 +15,30 @@ void corrie_begin_block_source(corrie_text *source, corrie_precision precision, 
                        largest_block <= LARGEST_UNROLLED_BLOCK ? "_Pragma(\"unroll\")" : "", corrie_blocks_source);
 }
 
+static void list_blocks(const corrie_model *model, const corrie_model_residual *residual, corrie_text *source) {
+    corrie_text_append(source, "\nconstexpr int OUTPUTS = %d;\n#define FOR_EACH_BLOCK(X)",
+                       residual->jacobian.output_count);
+    for (int s = 0, output = residual->size; s < residual->slot_count; s++) {
+        const int width = model->variables[residual->slot_variable[s]].tangent_size;
+        corrie_text_append(source, " X(%d, %d, %d)", s, width, output);
+        output += residual->size * width;
+    }
+}
+
 const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_problem *problem, int number, int slot) {
     const corrie_model *model = problem->model;
     const corrie_model_residual *residual = &model->residuals[number];
     const corrie_weighting *weighting = &problem->residuals[number].weighting;
-    const corrie_program *program = slot < 0 ? &residual->value : &residual->jacobian;
+    const corrie_program *program = slot == -1 ? &residual->value : &residual->jacobian;
     corrie_text source = {.arena = arena};
     corrie_begin_block_source(&source, problem->precision,
                               0); /* the formula is straight-line code, so all else is too */
     corrie_program_print_cuda(program, problem->precision, "formula", &source);
     corrie_text_append(&source,
                        "#define M %d\n#define DATA %d\n#define CONSTANTS %d\n#define WIDTH %d\n#define HAS_LOSS %d\n"
-                       "#define SLOT %d\nconstexpr int INPUTS = %d;\n#define FOR_EACH_SLOT(X)",
+                       "#define IS_COST %d\n#define SLOT %d\nconstexpr int INPUTS = %d;\n#define FOR_EACH_SLOT(X)",
                        residual->size, residual->data_size, model->constant_size, weighting->width,
-                       weighting->loss != 0, slot, program->input_count);
+                       weighting->loss != 0, residual->is_cost, slot, program->input_count);
     int input = 0, first_output = residual->size;
     for (int s = 0; s < residual->slot_count; s++) {
         const corrie_model_variable *variable = &model->variables[residual->slot_variable[s]];
@@ -36,6 +46,8 @@ const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_pr
         input += variable->size;
         first_output += s < slot ? residual->size * variable->tangent_size : 0;
     }
+    if (slot == CORRIE_GRADIENT_SLOT)
+        list_blocks(model, residual, &source);
     if (slot >= 0)
         corrie_text_append(&source, "\nconstexpr int OUTPUTS = %d, FIRST_OUTPUT = %d, D = %d;", program->output_count,
                            first_output, model->variables[residual->slot_variable[slot]].tangent_size);
@@ -44,7 +56,17 @@ const char *corrie_evaluation_kernel_source(corrie_arena *arena, const corrie_pr
     return source.data;
 }
 
-static corrie_status load_kernels(corrie_arena *scratch, corrie_evaluator *evaluator) {
+static bool is_needed(const corrie_problem *problem, const corrie_table_layout *table, int slot, bool for_gradient) {
+    if (for_gradient || slot == CORRIE_GRADIENT_SLOT)
+        return for_gradient && slot == CORRIE_GRADIENT_SLOT;
+    return slot < 0 || (table->slots[slot].active && !problem->model->residuals[table->number].is_cost);
+}
+
+static void **kernel_of(corrie_evaluator *evaluator, int table, int slot) {
+    return slot == CORRIE_GRADIENT_SLOT ? &evaluator->gradient_kernels[table] : &evaluator->kernels[table][1 + slot];
+}
+
+static corrie_status load_kernels(corrie_arena *scratch, corrie_evaluator *evaluator, bool for_gradient) {
     const corrie_layout *layout = &evaluator->layout;
     corrie_context *context = evaluator->problem->context;
     const int64_t most = (int64_t)layout->table_count * (1 + CORRIE_MAX_SLOTS);
@@ -54,9 +76,9 @@ static corrie_status load_kernels(corrie_arena *scratch, corrie_evaluator *evalu
     CORRIE_TRY(scratch->status);
     int count = 0;
     for (int t = 0; t < layout->table_count; t++)
-        for (int s = -1; s < layout->tables[t].slot_count; s++)
-            if (s < 0 || layout->tables[t].slots[s].active) {
-                kernels[count] = &evaluator->kernels[t][1 + s];
+        for (int s = CORRIE_GRADIENT_SLOT; s < layout->tables[t].slot_count; s++)
+            if (is_needed(evaluator->problem, &layout->tables[t], s, for_gradient)) {
+                kernels[count] = kernel_of(evaluator, t, s);
                 sources[count++] =
                     corrie_evaluation_kernel_source(scratch, evaluator->problem, layout->tables[t].number, s);
             }
@@ -68,9 +90,9 @@ static corrie_status load_kernels(corrie_arena *scratch, corrie_evaluator *evalu
     return CORRIE_OK;
 }
 
-static corrie_status prepare(corrie_evaluator *evaluator) {
+static corrie_status prepare(corrie_evaluator *evaluator, bool for_gradient) {
     corrie_arena scratch = {.context = evaluator->problem->context};
-    const corrie_status status = load_kernels(&scratch, evaluator);
+    const corrie_status status = load_kernels(&scratch, evaluator, for_gradient);
     corrie_arena_release(&scratch);
     return status;
 }
@@ -85,8 +107,8 @@ static void evaluate(corrie_evaluator *evaluator, int table, corrie_evaluation a
     for (int s = -1; s < evaluator->layout.tables[table].slot_count; s++)
         if (s < 0 || arguments.slots[s].jacobian) {
             arguments.costs = corrie_tally_take(&evaluator->tally, sum, 1, pieces);
-            corrie_jit_launch(evaluator->problem->context, evaluator->kernels[table][1 + s], pieces, 1,
-                              CORRIE_BLOCK_KERNEL_THREADS, &arguments);
+            void *kernel = *kernel_of(evaluator, table, arguments.wants_gradient ? CORRIE_GRADIENT_SLOT : s);
+            corrie_jit_launch(evaluator->problem->context, kernel, pieces, 1, CORRIE_BLOCK_KERNEL_THREADS, &arguments);
         }
 }
 

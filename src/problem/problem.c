@@ -3,6 +3,7 @@
 
 #include "problem/callbacks.h"
 #include "problem/evaluator.h"
+#include "problem/objective.h"
 
 static corrie_status build(corrie_context *context, const corrie_model *model, corrie_precision precision,
                            corrie_problem **problem) {
@@ -71,6 +72,15 @@ corrie_status corrie_problem_check_idle(const corrie_problem *problem) {
     return CORRIE_OK;
 }
 
+corrie_status corrie_problem_check_least_squares(const corrie_problem *problem, const char *what) {
+    for (int t = 0; t < problem->model->residual_count; t++)
+        if (problem->model->residuals[t].is_cost)
+            return CORRIE_FAIL(problem->context, CORRIE_UNSUPPORTED,
+                               "%s needs a sum of squares, but '%s' is a cost table: use minimize", what,
+                               problem->model->residuals[t].name);
+    return CORRIE_OK;
+}
+
 int64_t corrie_problem_residual_count(const corrie_problem *problem) {
     int64_t count = 0;
     for (int t = 0; t < problem->model->residual_count; t++)
@@ -93,6 +103,8 @@ corrie_status corrie_problem_rows(corrie_problem *problem, const char *table, in
 static corrie_status evaluate_cost(corrie_problem *problem, double *cost) {
     if (!cost)
         return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "`cost` is NULL");
+    if (problem->objective)
+        return corrie_objective_cost(problem, cost);
     if (problem->callbacks)
         return corrie_callbacks_cost(problem, cost);
     CORRIE_TRY(corrie_evaluator_attach(problem));

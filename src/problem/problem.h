@@ -52,6 +52,7 @@ struct corrie_problem {
     /* Or NULL. Such a problem's model has the variable table "x" and the residual table "f", both of size 1 and with
      * their rows set; the latter has no indices, and its formula is never used. It has no evaluator. */
     struct corrie_callback_state *callbacks;
+    struct corrie_objective_state *objective; /* or NULL. Then there are callbacks too, and "f" is a cost table */
 
     /* Made on first use, and dropped when the structure changes. */
     struct corrie_evaluator *evaluator;
@@ -63,6 +64,9 @@ struct corrie_problem {
 
 /* Refuses a call from inside a fit of the problem. */
 corrie_status corrie_problem_check_idle(const corrie_problem *problem);
+
+/* Refuses a problem whose model has a cost table. `what` needs a sum of squares. */
+corrie_status corrie_problem_check_least_squares(const corrie_problem *problem, const char *what);
 
 /* The components of all its residuals. */
 int64_t corrie_problem_residual_count(const corrie_problem *problem);

@@ -6,8 +6,17 @@
 #include "core/text.h"
 #include "problem/evaluator.h"
 
+static corrie_status refuse_cost_table(const corrie_problem *problem, const char *table) {
+    const int t = corrie_model_find_table(problem->model, table) - problem->model->variable_count;
+    if (problem->model->residuals[t].is_cost)
+        return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT,
+                           "'%s' is a cost table, which takes no weights and no loss: put them in its formula", table);
+    return CORRIE_OK;
+}
+
 static corrie_status check_weights(corrie_change *change, const corrie_array *given, int64_t rows, int64_t size) {
     corrie_context *context = change->problem->context;
+    CORRIE_TRY(refuse_cost_table(change->problem, change->table));
     corrie_format(change->label, sizeof change->label, "the weights of table '%s'", change->table);
     CORRIE_TRY(corrie_array_check(context, given, given->rows == 1 ? 1 : rows, -1, change->label));
     if (given->cols != 1 && given->cols != size && given->cols != size * size)
@@ -115,6 +124,8 @@ corrie_status corrie_problem_set_loss(corrie_problem *problem, const char *table
     CORRIE_TRY(corrie_find_residual_table(&(corrie_change){problem, .table = table ? table : ""}, &t));
     if (!corrie_loss_name(loss))
         return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "there is no loss number %d", (int)loss);
+    if (loss != CORRIE_LOSS_NONE)
+        CORRIE_TRY(refuse_cost_table(problem, problem->model->residuals[t].name));
     if (loss != CORRIE_LOSS_NONE && !(scale >= 1e-150 && scale <= 1e150))
         return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT,
                            "a loss's scale must be from 1e-150 to 1e150, not %g", scale);

@@ -25,7 +25,7 @@ static void check_error(corrie_context *context, const char *marked, corrie_stat
 static void each_mistake_is_named_at_its_place(void **state) {
     static const char *const cases[][2] = {
         {"$", "a model needs at least one residual"},
-        {"$variables t: real", "expected 'variable', 'constant', 'residual' or 'function', found 'variables'"},
+        {"$variables t: real", "expected 'variable', 'constant', 'residual', 'cost' or 'function', found 'variables'"},
         {"variable $: real", "expected a name, found ':'"},
         {"variable t $real", "expected ':' and a type"},
         {"variable t:$\n", "expected a type before the end of the line"},

@@ -1,0 +1,268 @@
+"""minimize, with SciPy's arguments and result for a function, and with those of fit for a model."""
+
+import inspect
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from ._arrays import NUMPY, Array, View, as_array, result_kind, type_name
+from ._context import Placement
+from ._descent import MINIMIZE_OPTIONS, DescentProgress, MinimizeIteration, MinimizeResult, descend
+from ._errors import bad_argument
+from ._fit import _PROBLEM_KEYWORDS, Described, Problem, _place, _unpack
+from ._model import Model
+from ._objective import ObjectiveProblem
+from ._optimize import _DIFFERENCES, _choose, _refuse, _settle
+from ._options import documents, refuse_unknown
+from ._solver import warn_unless_converged
+
+if TYPE_CHECKING:
+    import os
+
+    from scipy.optimize import OptimizeResult
+
+_METHODS = {"l-bfgs-b": "lbfgsb", "cg": "polak-ribiere"} | {name: name for name in MINIMIZE_OPTIONS.choices("method")}
+_OPTIONS = {
+    "maxiter": "max_iterations",
+    "maxfun": "max_evaluations",
+    "maxls": "max_line_evaluations",
+    "maxcor": "history",
+    "gtol": "tolerance",
+    "ftol": "cost_tolerance",
+}
+_SCIPYS_DEFAULTS = {"norm": math.inf, "xrtol": 0, "c1": 1e-4, "workers": 1, "return_all": False}
+_STATUSES = {"converged": 0, "iteration_limit": 1, "stalled": 2, "wrong_gradient": 4, "cancelled": 99}
+_MOST_UNKNOWNS_FOR_PAIRS = 100_000  # past this, hess_inv of L-BFGS-B is not worth bringing to the host
+
+
+def _read_options(given: Mapping[str, Any], keywords: dict[str, Any], settings: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if (
+            value is None
+            or name in ("disp", "iprint")
+            or (name in _SCIPYS_DEFAULTS and value == _SCIPYS_DEFAULTS[name])
+        ):
+            continue
+        if name == "ftol":  # SciPy's 0 stops at the first step that gains nothing
+            _settle(keywords, _OPTIONS[name], value or sys.float_info.min, name)
+        elif name in _OPTIONS:
+            is_count = name.startswith("max")
+            _settle(keywords, _OPTIONS[name], int(min(value, 2**62)) if is_count else value, name)
+        elif name in ("eps", "finite_diff_rel_step") and np.ndim(value) == 0:
+            settings["relative_step"] = value
+        else:
+            raise _refuse(name, f"of SciPy's options it takes {', '.join(_OPTIONS)}, disp and one step as eps")
+
+
+def _read_bounds(bounds: Any, count: int) -> tuple[Array, Array] | None:
+    """SciPy's Bounds, or a pair for each unknown, in which None is no bound."""
+    if hasattr(bounds, "lb"):
+        lower, upper = (as_array(side).reshape((-1,)) for side in (bounds.lb, bounds.ub))
+    else:
+        if not hasattr(bounds, "shape") or type_name(bounds) == "object":
+            bounds = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in bounds]
+            bounds = np.array([[np.asarray(side).item() for side in pair] for pair in bounds], float)
+        if len(bounds.shape) != 2 or bounds.shape[1] != 2:
+            raise bad_argument("`bounds` must be a Bounds, or hold a lower and an upper bound for each unknown")
+        lower, upper = as_array(bounds)[:, 0], as_array(bounds)[:, 1]
+    if {len(lower), len(upper)} - {1, count}:
+        raise bad_argument(f"`bounds` has {len(lower)} pairs, and x0 has {count} elements")
+    is_open = bool((lower == -np.inf).all()) and bool((upper == np.inf).all())
+    return None if is_open else (lower, upper)
+
+
+class _Function:
+    """SciPy's `fun` and `jac` as one objective, whose calls are counted."""
+
+    def __init__(self, fun: Callable[..., Any], jac: Any, args: Any) -> None:
+        self.fun, self.jac, self.args = fun, jac, args if isinstance(args, tuple) else (args,)
+        self.has_gradient = callable(jac) or (bool(jac) and not isinstance(jac, str))
+        self.calls = 0
+
+    def __call__(self, x: Array) -> Any:
+        self.calls += 1
+        if callable(self.jac):
+            return self.fun(result_kind(x).copy(x), *self.args), self.jac(x, *self.args)
+        return self.fun(x, *self.args)
+
+
+def _progress_of(callback: Callable[..., Any], problem: ObjectiveProblem) -> DescentProgress:
+    from scipy.optimize import OptimizeResult
+
+    try:
+        wants_result = set(inspect.signature(callback).parameters) == {"intermediate_result"}
+    except ValueError:  # built-in functions may have no signature
+        wants_result = False
+
+    def progress(step: MinimizeIteration) -> bool:
+        try:
+            if step.iteration and wants_result:
+                callback(intermediate_result=OptimizeResult(x=problem["x"], fun=step.cost, nit=step.iteration))
+            elif step.iteration:
+                callback(problem["x"])
+        except StopIteration:
+            return True
+        return False
+
+    return progress
+
+
+def _solve(problem: ObjectiveProblem, progress: DescentProgress | None, keywords: dict[str, Any]) -> dict[str, Any]:
+    """The report, with SciPy's `jac` and, where it has one, `hess_inv`."""
+    from scipy.optimize import LbfgsInvHessProduct
+
+    gate, count, kind = problem._handle.gate, problem.rows("x"), problem._kind
+    views: dict[str, View] = {}
+    fields: dict[str, Any] = {}
+    fields["jac"], views["gradient"] = gate.output(kind, (count,), problem.dtype)
+    if keywords["method"] == "bfgs":
+        fields["hess_inv"], views["inverse_hessian"] = gate.output(kind, (count, count), problem.dtype)
+    if keywords["method"] == "lbfgsb" and count <= _MOST_UNKNOWNS_FOR_PAIRS:
+        history = MINIMIZE_OPTIONS.make(keywords).history
+        pairs, views["pairs"] = gate.output(NUMPY, (2 * (history if history > 0 else 10), count), "float64")
+    report = fields["report"] = descend(problem, progress, keywords, **views)
+    if "pairs" in views:
+        fields["hess_inv"] = LbfgsInvHessProduct(*(pairs[k : 2 * report.pair_count : 2] for k in (0, 1)))
+    return fields
+
+
+def _minimize_function(
+    fun: Callable[..., Any],
+    x0: Array,
+    args: Any = (),
+    method: str | None = None,
+    jac: Any = None,
+    hess: Any = None,
+    hessp: Any = None,
+    bounds: Any = None,
+    constraints: Any = (),
+    tol: float | None = None,
+    callback: Callable[..., Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> "OptimizeResult":
+    from scipy.optimize import OptimizeResult
+
+    for name, value in {"hess": hess, "hessp": hessp, "constraints": constraints or None}.items():
+        if value is not None:
+            raise _refuse(name, "its methods use only gradients and bounds")
+    kind, x0 = result_kind(x0), as_array(x0)
+    if len(x0.shape) > 1:
+        raise bad_argument("`x0` must have at most 1 dimension")
+    x0, function = x0.reshape((-1,)), _Function(fun, jac, args)
+    placement = Placement(keywords, [kind], 0.0)
+    settings = {name: keywords.pop(name) for name in ("precision", "typical_size") if name in keywords}
+    settings.setdefault("precision", "single" if type_name(x0) == "float32" else "double")
+    if isinstance(jac, str):
+        settings["differences"] = _choose("jac", jac, _DIFFERENCES)
+    keywords["method"] = _choose(
+        "method", method.lower() if isinstance(method, str) else method, _METHODS | {None: "lbfgsb"}
+    )
+    _read_options(options or {}, keywords, settings)
+    if tol is not None:
+        keywords.setdefault("tolerance", tol)
+    if (
+        keywords["method"] == "lbfgsb"
+        and (method or bounds is not None)
+        and (tol is not None or "gtol" in (options or {}))
+    ):
+        keywords.setdefault("cost_tolerance", tol or 0)  # SciPy's L-BFGS-B always has this test too
+    refuse_unknown(keywords, MINIMIZE_OPTIONS)
+    box = None if bounds is None else _read_bounds(bounds, len(x0))
+
+    with (
+        placement.for_one_call() as context,
+        ObjectiveProblem(function, x0, has_gradient=function.has_gradient, context=context, **settings) as problem,
+    ):
+        if box:
+            problem.set_bounds("x", *box)
+        fields = _solve(problem, None if callback is None else _progress_of(callback, problem), keywords)
+    report: MinimizeResult = fields.pop("report")
+    message = (
+        "`callback` raised StopIteration" if report.status == "cancelled" else report.message or report.stop_reason
+    )
+    if (options or {}).get("disp"):
+        print(f"{message}: cost {report.final_cost:.6e} after {report.iterations} iterations")
+    return OptimizeResult(
+        message=message,
+        success=report.success,
+        status=_STATUSES[report.status],
+        fun=report.final_cost,
+        x=report["x"],
+        nit=report.iterations,
+        **fields,
+        nfev=function.calls,
+        njev=report.evaluations,
+        device=report.device,
+    )
+
+
+def _minimize_model(
+    model: Any, tables: Mapping[str, Any] | None = None, *, progress: DescentProgress | None = None, **options: Any
+) -> MinimizeResult:
+    settings = {name: options.pop(name) for name in _PROBLEM_KEYWORDS if name in options}
+    model, tables = _unpack(model, tables, settings)
+    placement = _place(model, tables, options)
+    refuse_unknown(options, MINIMIZE_OPTIONS)
+    if isinstance(options.get("method"), str):
+        options["method"] = _METHODS.get(options["method"].lower(), options["method"])
+    with placement.for_one_call() as context, Problem(model, tables, context=context, **settings) as problem:
+        return descend(problem, progress, options)
+
+
+@overload
+def minimize(
+    fun: Callable[..., Any],
+    x0: Array,
+    args: Sequence[Any] = (),
+    method: str | None = None,
+    jac: Any = None,
+    hess: None = None,
+    hessp: None = None,
+    bounds: Any = None,
+    constraints: Any = (),
+    tol: float | None = None,
+    callback: Callable[..., Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> "OptimizeResult": ...
+
+
+@overload
+def minimize(
+    model: "Model | str | os.PathLike[str] | Described",
+    tables: Mapping[str, Any] | None = None,
+    *,
+    progress: DescentProgress | None = None,
+    **options: Any,
+) -> MinimizeResult: ...
+
+
+@documents(MINIMIZE_OPTIONS)
+def minimize(*arguments: Any, **keywords: Any) -> Any:
+    """Minimises a function as scipy.optimize.minimize does, or a model's cost as fit does.
+
+    minimize(fun, x0, args=(), method=None, jac=None, hess=None, hessp=None, bounds=None, constraints=(), tol=None,
+             callback=None, options=None)
+
+    `fun` and `jac` get arrays of x0's kind, and with x0 on a GPU all the work stays there. The methods are "L-BFGS-B",
+    which is the default, "BFGS" and "CG". Of SciPy's `options` it takes maxiter, maxfun, maxls, maxcor, gtol, ftol, eps
+    and disp. An argument that cannot be honoured raises UnsupportedError, which names it. It also takes `precision`,
+    `typical_size` and the choice of context, as ObjectiveProblem does.
+
+    The result has SciPy's fields. Its status is 0 if it converged, 1 at a limit, 2 if no progress is possible, 4 if the
+    gradient is wrong, and 99 if `callback` stopped it.
+
+    minimize(model, tables, progress=None)
+
+    This takes the arguments of Problem and of Problem.minimize, and returns a MinimizeResult. If it does not converge,
+    it gives a ConvergenceWarning.
+    """
+    if "fun" in keywords or (arguments and callable(arguments[0])):
+        return _minimize_function(*arguments, **keywords)
+    result = _minimize_model(*arguments, **keywords)
+    warn_unless_converged(result)
+    return result
