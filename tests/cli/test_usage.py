@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, corrie, parse_report, refusal, run
 
-COMMANDS = ["fit", "solve", "invert", "info", "generate", "devices"]
+COMMANDS = ["fit", "minimize", "solve", "invert", "info", "generate", "devices"]
 
 
 def test_the_overview_names_every_command():
