@@ -30,17 +30,17 @@ CORRIE_SHARED void arrive_item(const corrie_minimize_pass *pass, int64_t i, corr
     }
     found->projected_gradient = larger(found->projected_gradient, smaller(fabs(g), gap));
     found->slope += g * d;
-    if (is_free) {
-        found->gg += g * g;
-        found->sg += s * g;
-        found->yg += y * g;
-        found->ss += s * s;
-        found->sy += s * y;
-        found->yy += y * y;
-    } else {
-        found->held_ss += s * s;
-        found->held_sy += s * y;
-        found->held_yy += y * y;
+    const double free_g = is_free ? g : 0, free_s = is_free ? s : 0, free_y = is_free ? y : 0;
+    found->gg += free_g * g;
+    found->sg += free_s * g;
+    found->yg += free_y * g;
+    found->ss += free_s * s;
+    found->sy += free_s * y;
+    found->yy += free_y * y;
+    if (form.bounded) {
+        found->held_ss += (s - free_s) * s;
+        found->held_sy += (s - free_s) * y;
+        found->held_yy += (y - free_y) * y;
     }
 }
 

@@ -2,13 +2,17 @@
 #include "minimize/pass_items.h"
 
 enum {
-    BLOCKS_PER_MULTIPROCESSOR = 5,
     ANY_KIND = CORRIE_MINIMIZE_PASS_COUNT
 };
 
+/* As many as leave each thread the registers that it needs. */
+static constexpr __host__ __device__ int blocks_at_once(int kind, bool bounded) {
+    return kind == CORRIE_PARTITION || (kind == CORRIE_ARRIVE && !bounded) ? 5 : 4;
+}
+
 /* The passes of every iteration get kernels of their own, in which KIND, SINGLE and BOUNDED count. */
 template <int KIND, bool SINGLE, bool BOUNDED>
-static __global__ void __launch_bounds__(CORRIE_BLOCK, BLOCKS_PER_MULTIPROCESSOR)
+static __global__ void __launch_bounds__(CORRIE_BLOCK, blocks_at_once(KIND, BOUNDED))
     minimize_items(const __grid_constant__ corrie_minimize_pass pass, int64_t count, double *partials) {
     const bool is_any = KIND == ANY_KIND;
     const corrie_minimize_pass_kind kind = is_any ? pass.kind : (corrie_minimize_pass_kind)KIND;
@@ -16,6 +20,7 @@ static __global__ void __launch_bounds__(CORRIE_BLOCK, BLOCKS_PER_MULTIPROCESSOR
     if (is_any && (kind == CORRIE_ARRIVE || kind == CORRIE_PARTITION))
         return;
     corrie_findings found = {};
+#pragma unroll 1
     for (int64_t i = corrie_thread_index(); i < count; i += (int64_t)gridDim.x * blockDim.x)
         corrie_minimize_item(kind, &pass, i, form, &found);
     const corrie_findings_shape shape = corrie_findings_shape_of(kind, form.bounded);
@@ -36,7 +41,7 @@ static void each(corrie_ledger *ledger, int64_t count, const corrie_minimize_pas
     if (pass->kind == CORRIE_PARTITION)
         kernel = kernel_for<CORRIE_PARTITION, true>(single);
     const corrie_findings_shape shape = corrie_findings_shape_of(pass->kind, bounded);
-    const int blocks = blocks_for(ledger->context, count, BLOCKS_PER_MULTIPROCESSOR);
+    const int blocks = blocks_for(ledger->context, count, blocks_at_once(pass->kind, bounded));
     double *partials = findings ? corrie_ledger_take(ledger, findings, shape.width, shape.maxima, blocks) : nullptr;
     corrie_launch(ledger->context, kernel, blocks, threads_for(count), 0, *pass, count, partials);
 }
