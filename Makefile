@@ -27,10 +27,10 @@ compile = cmake --build $(1) --parallel $(JOBS) $(2)
 all:
 	@command -v cmake >/dev/null || { echo "CMake is missing: 'make demo' installs all that is needed." >&2; exit 1; }
 	$(call configure,build)
-	$(call compile,build,--target corrie corrie_tool)
+	$(call compile,build,--target products)
 
 help:
-	@echo "make          builds the libraries and the tool, build/corrie"
+	@echo "make          builds the libraries and the tool, build/corrie; with MPI, also build/corrie-mpi"
 	@echo "make demo     builds, generates a scene and fits it, on the GPU if there is one"
 	@echo "make test     runs all tests: test-native, test-sanitized, test-cpu-only and test-install"
 	@echo "make lint     checks layout, and runs clang-tidy, ruff and mypy"
@@ -69,9 +69,9 @@ test-sanitized: setup-test
 	$(TEST_ENV) OMP_WAIT_POLICY=passive CORRIE_TEST_QUICK=1 $(CTEST) --test-dir build-sanitized
 	CORRIE_TOOL=build-sanitized/corrie CORRIE_TEST_QUICK=1 CORRIE_EMULATOR_REVERSE=1 $(VENV)/pytest -q tests/cli
 
-# What a machine without the CUDA toolkit builds. Left unoptimised, since the point is that it links and starts.
+# What a machine without the CUDA toolkit or MPI builds. Left unoptimised, since the point is that it links and starts.
 test-cpu-only: setup-test
-	$(call configure,build-cpu,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=OFF -DCMAKE_BUILD_TYPE=None)
+	$(call configure,build-cpu,-DCORRIE_BUILD_TESTS=ON -DCORRIE_CUDA=OFF -DCORRIE_MPI=OFF -DCMAKE_BUILD_TYPE=None)
 	$(call compile,build-cpu)
 	$(TEST_ENV) $(CTEST) --test-dir build-cpu -R '^example_'
 	build-cpu/corrie devices

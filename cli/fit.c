@@ -7,6 +7,7 @@
 #include "estimates.h"
 #include "interrupt.h"
 #include "plot.h"
+#include "ranks.h"
 #include "results.h"
 
 /* For --device auto: a fit of typical length on a CPU of several cores. */
@@ -43,16 +44,22 @@ static bool is_formula(const job *j, const char *operand) {
 
 static corrie_status prepare(job *j, task *t) {
     TRY(job_start(j));
-    TRY(task_choose_kind(j, t, is_formula(j, flags_text(&j->flags, NULL, 0))));
+    const char *first = flags_text(&j->flags, NULL, 0);
+    if (job_is_shared(j) && !is_formula(j, first) && !is_model_path(first) && !flags_text(&j->flags, NULL, 1))
+        TRY(j->ranks->open_task(j, t, first));
+    if (!t->kind)
+        TRY(task_choose_kind(j, t, is_formula(j, first)));
     if (t->kind->output_formats)
         TRY(job_check_output(j, t->kind->output_formats));
     TRY(task_read(j, t));
-    TRY(results_plan(j, t));
-    TRY(plot_plan(j, t));
+    if (job_leads(j)) {
+        TRY(results_plan(j, t));
+        TRY(plot_plan(j, t));
+    }
     const int64_t limit = j->fit_options.max_iterations;
     const double steps = limit == CORRIE_AUTO ? typical_steps : fmin(typical_steps, (double)limit + 1);
     TRY(job_choose_device(j, cpu_seconds_per_derivative_and_step * task_count_derivatives(t) * steps));
-    return task_set_up(j, t, j->matrix_options.precision);
+    return job_is_shared(j) ? j->ranks->set_up_task(j, t) : task_set_up(j, t, j->matrix_options.precision);
 }
 
 static void report_fit(job *j, const corrie_fit_report *fit) {
@@ -79,8 +86,10 @@ static corrie_status deliver(job *j, task *t, const history *h, corrie_status ou
     if (!has_answer(outcome))
         return estimated;
     const double began = clock_seconds();
-    corrie_status status = results_write(j, t);
-    if (status == CORRIE_OK)
+    corrie_status status = job_is_shared(j) ? j->ranks->collect_results(j, t) : CORRIE_OK;
+    if (status == CORRIE_OK && job_leads(j))
+        status = results_write(j, t);
+    if (status == CORRIE_OK && job_leads(j))
         status = plot_write(j, t, h);
     j->seconds.write = clock_seconds() - began;
     return status == CORRIE_OK ? estimated : status;

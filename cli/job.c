@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ranks.h"
+
 corrie_status job_open(job *j, bool json) {
     *j = (job){0};
     corrie_context_options_init(&j->context_options, sizeof j->context_options);
@@ -125,9 +127,11 @@ static corrie_status read_device_flag(job *j) {
 
 static corrie_status start_device(job *j) {
     const double began = clock_seconds();
-    const corrie_status status = corrie_context_create(&j->context_options, &j->device);
+    const corrie_status status = job_is_shared(j)
+                                     ? j->ranks->start_device(j)
+                                     : check_device(j, corrie_context_create(&j->context_options, &j->device));
     j->seconds.start = clock_seconds() - began;
-    return check_device(j, status);
+    return status;
 }
 
 corrie_status job_start(job *j) {
@@ -137,7 +141,7 @@ corrie_status job_start(job *j) {
     options.backend = CORRIE_BACKEND_CPU;
     options.threads = j->context_options.threads;
     TRY(check_host(j, corrie_context_create(&options, &j->host)));
-    return j->context_options.backend == CORRIE_BACKEND_AUTO ? CORRIE_OK : start_device(j);
+    return j->context_options.backend == CORRIE_BACKEND_AUTO && !job_is_shared(j) ? CORRIE_OK : start_device(j);
 }
 
 corrie_status job_choose_device(job *j, double expected_cpu_seconds) {
@@ -177,7 +181,7 @@ corrie_status job_open_file(job *j, const char *path, corrie_file **file) {
 
 corrie_status job_check_text_flags(job *j) {
     static const char *const names[] = {"skip-lines", "delimiter", "decimal", "header", NULL};
-    for (const char *const *name = names; *name && !j->has_read_delimited_text; name++)
+    for (const char *const *name = names; *name && !j->has_read_delimited_text && job_leads(j); name++)
         if (flags_given(&j->flags, *name))
             return job_fail(j, CORRIE_INVALID_ARGUMENT, "--%s is for delimited text, and no input is that", *name);
     return CORRIE_OK;
@@ -195,7 +199,7 @@ const corrie_file_format table_formats[] = {CORRIE_FORMAT_DELIMITED, CORRIE_FORM
                                             CORRIE_FORMAT_UNKNOWN};
 
 corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats) {
-    if (!path)
+    if (!path || !job_leads(j))
         return CORRIE_OK;
     j->result_is_on_stdout |= !j->report.json && is_stdout(path);
     if (j->report.json && is_stdout(path))

@@ -18,6 +18,7 @@ enum {
 };
 
 typedef struct job {
+    const struct ranks *ranks; /* or NULL */
     flags flags;
     corrie_context_options context_options;
     corrie_file_options file_options;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "interrupt.h"
-#include "job.h"
+#include "ranks.h"
 
 static const command *const commands[] = {&fit_command,  &minimize_command, &solve_command,   &invert_command,
                                           &info_command, &generate_command, &devices_command, NULL};
@@ -54,6 +54,8 @@ static corrie_status check_operands(job *j, const command *c) {
 
 static void declare_flags(job *j, const command *c) {
     c->declare_flags(j);
+    if (j->ranks)
+        j->ranks->declare_flags(j);
     flags_add(&j->flags, "json", NULL, "print one JSON object on standard output, also on failure");
 }
 
@@ -96,11 +98,13 @@ static corrie_status dispatch(job *j, int count, char **words, const char **succ
     declare_flags(j, c);
     TRY(flags_parse(&j->flags, count - 1, words + 1, j->message, sizeof j->message));
     TRY(check_operands(j, c));
+    if (job_is_shared(j))
+        TRY(j->ranks->check_command(j, c));
     *success = c->success;
     return c->run(j);
 }
 
-int main(int argc, char **argv) {
+int run_tool(int argc, char **argv, const ranks *together) {
     const bool json = has_word(argc - 1, argv + 1, "--json");
     interrupt_install(json);
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the file size limit fails, and is cleaned up */
@@ -108,8 +112,11 @@ int main(int argc, char **argv) {
     job j;
     const char *success = "ok";
     corrie_status status = job_open(&j, json);
+    j.ranks = together;
     if (status == CORRIE_OK)
         status = dispatch(&j, argc - 1, argv + 1, &success);
+    if (together)
+        status = together->finish(&j, status);
 
     signal(SIGINT, SIG_IGN); /* or it could add a second JSON object */
     job_report_warnings(&j);

@@ -1,15 +1,21 @@
 #include "matrix.h"
 
+#include "ranks.h"
+
 static void add_one(const corrie_array *indices) {
     int32_t *index = indices->data;
     for (int64_t i = 0; i < indices->rows; i++)
         index[i]++;
 }
 
+void matrix_number_from_one(const corrie_triplets *entries) {
+    add_one(&entries->row_indices);
+    add_one(&entries->col_indices);
+}
+
 corrie_status matrix_read(job *j, const corrie_file *file, corrie_triplets **entries) {
     TRY(check_host(j, corrie_file_read_triplets(file, entries)));
-    add_one(&(*entries)->row_indices);
-    add_one(&(*entries)->col_indices);
+    matrix_number_from_one(*entries);
     return CORRIE_OK;
 }
 
@@ -38,6 +44,8 @@ corrie_status matrix_create(job *j, const corrie_triplets *entries, corrie_trian
     options.mirror = triangle;
     if (triangle == CORRIE_TRIANGLE_NONE && entries->symmetry == CORRIE_FILE_SYMMETRIC)
         options.mirror = CORRIE_TRIANGLE_LOWER; /* which tells the solver that it need not check the symmetry */
+    if (job_is_shared(j))
+        return j->ranks->create_matrix(j, entries, &options, matrix);
     return check_device(j, corrie_matrix_from_triplets(j->device, entries->rows, entries->cols, &entries->row_indices,
                                                        &entries->col_indices, &entries->values, &options, matrix));
 }

@@ -6,6 +6,7 @@
 
 /* Reads the entries, numbered from 1 as the files number them, so that the library's messages do too. */
 corrie_status matrix_read(job *j, const corrie_file *file, corrie_triplets **entries);
+void matrix_number_from_one(const corrie_triplets *entries);
 
 /* Drops the entries outside `triangle`, if one is named, and those on the diagonal unless `with_diagonal`. */
 void matrix_keep(corrie_triplets *entries, corrie_triangle triangle, bool with_diagonal);

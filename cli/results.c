@@ -13,7 +13,7 @@ static const char *const flag_names[RESULT_KINDS] = {"output", "standard-errors"
 /* A bundled model's empty tables, such as the landmarks of a graph without any, have no results. */
 static bool has_result(const task_table *table, result_kind kind) {
     return (table->info.kind != CORRIE_VARIABLE_TABLE) == (kind == RESULT_RESIDUALS) &&
-           (task_rows(table) > 0 || table->path);
+           (task_rows(table) > 0 || table->share.total_rows > 0 || table->path);
 }
 
 static int count_results(const task *t, result_kind kind) {

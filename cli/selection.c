@@ -96,7 +96,9 @@ static corrie_status choose_table(scanner *s, name_span name, selection *chosen)
     const task_table *const tables = s->task->tables, *const end = tables + s->task->variable_count;
     for (const task_table *table = tables; table < end; table++)
         if (find_name(&table->info.name, 1, name) == 0) {
-            *chosen = (selection){table, {0, table->start.rows}, {0, table->start.cols}};
+            *chosen = (selection){table,
+                                  {0, table->share.total_rows > 0 ? table->share.total_rows : table->start.rows},
+                                  {0, table->start.cols}};
             return CORRIE_OK;
         }
     job_fail(s->job, CORRIE_INVALID_ARGUMENT, "--%s %s: no such table; the tables are", s->flag, s->text);
@@ -118,6 +120,12 @@ static corrie_status scan_selection(scanner *s, selection *chosen) {
     return accept(s, ']') ? CORRIE_OK : malformed(s);
 }
 
+/* The place of a row of the whole table among this rank's, or the nearer end. */
+static int64_t own_row(const task_table *table, int64_t row) {
+    const int64_t own = row - table->share.first_row;
+    return own < 0 ? 0 : own < table->start.rows ? own : table->start.rows;
+}
+
 /* Calls `take` behind each selection in each use of the flag. `data` has two arrays for each variable table. */
 static corrie_status scan_flags(scanner *s, corrie_status (*take)(scanner *, const selection *, corrie_array *),
                                 corrie_array *data) {
@@ -125,6 +133,7 @@ static corrie_status scan_flags(scanner *s, corrie_status (*take)(scanner *, con
         do {
             selection chosen = {0};
             TRY(scan_selection(s, &chosen));
+            chosen.rows = (range){own_row(chosen.table, chosen.rows.first), own_row(chosen.table, chosen.rows.end)};
             TRY(take(s, &chosen, data + 2 * (chosen.table - s->task->tables)));
         } while (accept(s, ','));
         if (!accept(s, '\0'))

@@ -6,6 +6,7 @@
 
 #include "interrupt.h"
 #include "matrix.h"
+#include "ranks.h"
 
 /* For --device auto: a step of CG on a CPU of several cores. On a mesh, CG takes a few times sqrt(n) steps, and where
  * Cholesky is chosen instead, it is for being faster. */
@@ -16,12 +17,15 @@ static const double seconds_between_progress_lines = 1;
 
 /* A dense input, which may be absent. */
 typedef struct dense_input {
+    bool is_given;
     corrie_table *table;
     corrie_array values;
+    void *memory; /* of values that are not the table's */
 } dense_input;
 
 typedef struct linear_system {
-    corrie_triplets *entries;
+    corrie_triplets *entries; /* with ranks, of this one's rows; so are the vectors, once the matrix is made */
+    int64_t rows, cols;
     dense_input b, guess, permutation;
     corrie_file_format format; /* of b, or else of A */
     corrie_matrix *matrix;
@@ -57,11 +61,15 @@ static void print_operands(FILE *out) {
 /* ---- Reading ---- */
 
 static corrie_status read_matrix(job *j, linear_system *s) {
+    const char *path = flags_text(&j->flags, NULL, 0);
+    if (job_is_shared(j))
+        return j->ranks->read_matrix(j, path, &s->entries, &s->format, &s->rows);
     corrie_file *file = NULL;
-    TRY(job_open_file(j, flags_text(&j->flags, NULL, 0), &file));
+    TRY(job_open_file(j, path, &file));
     s->format = corrie_file_get_format(file);
     const corrie_status status = matrix_read(j, file, &s->entries);
     corrie_file_destroy(file);
+    s->rows = s->entries ? s->entries->rows : 0;
     return status;
 }
 
@@ -88,17 +96,22 @@ static corrie_status read_dense(job *j, const char *path, int64_t rows, dense_in
 }
 
 static int64_t count_right_hand_sides(const linear_system *s) {
-    return s->b.table ? s->b.values.cols : 1;
+    return s->b.table || s->b.memory ? s->b.values.cols : 1;
 }
 
 static corrie_status read_inputs(job *j, linear_system *s) {
     const double began = clock_seconds();
     const char *guess = flags_text(&j->flags, "guess", 0);
     TRY(read_matrix(j, s));
-    TRY(read_dense(j, flags_text(&j->flags, NULL, 1), s->entries->rows, &s->b, &s->format));
-    TRY(read_dense(j, guess, s->entries->cols, &s->guess, NULL));
-    TRY(read_dense(j, flags_text(&j->flags, "permutation", 0), s->entries->cols, &s->permutation, NULL));
-    if (guess && s->guess.values.cols != count_right_hand_sides(s))
+    s->cols = s->entries->cols;
+    s->b.is_given = flags_text(&j->flags, NULL, 1) != NULL;
+    s->guess.is_given = guess != NULL;
+    if (job_leads(j)) {
+        TRY(read_dense(j, flags_text(&j->flags, NULL, 1), s->rows, &s->b, &s->format));
+        TRY(read_dense(j, guess, s->cols, &s->guess, NULL));
+    }
+    TRY(read_dense(j, flags_text(&j->flags, "permutation", 0), s->cols, &s->permutation, NULL));
+    if (s->guess.table && s->guess.values.cols != count_right_hand_sides(s))
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s has %" PRId64 " columns, but b has %" PRId64, guess,
                         s->guess.values.cols, count_right_hand_sides(s));
     j->seconds.read = clock_seconds() - began;
@@ -120,8 +133,20 @@ static corrie_status allocate(job *j, int64_t rows, int64_t cols, corrie_array *
     return array->data ? CORRIE_OK : job_fail(j, CORRIE_OUT_OF_MEMORY, "out of memory for the solution");
 }
 
+static corrie_status scatter(job *j, dense_input *input, int64_t rows) {
+    if (!input->is_given || !job_is_shared(j))
+        return CORRIE_OK;
+    TRY(j->ranks->scatter(j, &input->values, rows, &input->memory));
+    corrie_table_destroy(input->table);
+    input->table = NULL;
+    return CORRIE_OK;
+}
+
 static corrie_status make_x(job *j, linear_system *s) {
-    TRY(allocate(j, s->entries->cols, count_right_hand_sides(s), &s->x));
+    const int64_t rows = job_is_shared(j) ? j->ranks->own_cols(s->matrix) : s->cols;
+    TRY(scatter(j, &s->b, s->entries->rows));
+    TRY(scatter(j, &s->guess, rows));
+    TRY(allocate(j, rows, count_right_hand_sides(s), &s->x));
     const corrie_array *guess = &s->guess.values;
     double *x = s->x.data;
     for (int64_t i = 0; i < guess->rows; i++)
@@ -133,10 +158,11 @@ static corrie_status make_x(job *j, linear_system *s) {
 /* With a unit diagonal, the matrix holds only the rest. */
 static corrie_status make_b_from_ones(job *j, linear_system *s) {
     const double one = 1;
-    corrie_array ones = corrie_host_array(&one, CORRIE_FLOAT64, s->entries->cols, 1);
+    corrie_array ones = corrie_host_array(&one, CORRIE_FLOAT64, s->x.rows, 1);
     ones.row_stride = 0;
     corrie_array *b = &s->b.values;
     TRY(allocate(j, s->entries->rows, 1, b));
+    s->b.memory = b->data;
     for (int64_t i = 0; i < b->rows; i++)
         ((double *)b->data)[i] = 1;
     const double diagonal = j->solver_options.unit_diagonal;
@@ -168,10 +194,10 @@ static corrie_status set_up(job *j, linear_system *s) {
     TRY(matrix_create(j, s->entries, mirrors ? options->triangle : CORRIE_TRIANGLE_NONE, &s->matrix));
     if (options->method != CORRIE_SOLVE_TRIANGULAR)
         options->triangle = CORRIE_TRIANGLE_NONE;
-    options->use_guess = s->guess.table != NULL;
+    options->use_guess = s->guess.is_given;
     options->permutation = s->permutation.table ? &s->permutation.values : NULL;
     TRY(make_x(j, s));
-    if (!s->b.table)
+    if (!s->b.is_given)
         TRY(make_b_from_ones(j, s));
     corrie_triplets_destroy(s->entries);
     s->entries = NULL;
@@ -275,7 +301,13 @@ static corrie_status write_solution(job *j, const linear_system *s) {
     if (!path)
         return CORRIE_OK;
     const double began = clock_seconds();
-    return job_wrote(j, began, corrie_write_table(j->host, path, s->format, &s->x, NULL, NULL));
+    corrie_array x = s->x;
+    void *gathered = NULL;
+    corrie_status status = job_is_shared(j) ? j->ranks->gather(j, &x, s->cols, &gathered) : CORRIE_OK;
+    if (status == CORRIE_OK && job_leads(j))
+        status = job_wrote(j, began, corrie_write_table(j->host, path, s->format, &x, NULL, NULL));
+    free(gathered);
+    return status;
 }
 
 static corrie_status read_solve_and_write(job *j, linear_system *s, progress *p) {
@@ -300,8 +332,8 @@ static corrie_status run(job *j) {
     corrie_solver_destroy(s.solver);
     corrie_matrix_destroy(s.matrix);
     free(s.x.data);
-    if (!s.b.table)
-        free(s.b.values.data);
+    free(s.b.memory);
+    free(s.guess.memory);
     corrie_table_destroy(s.b.table);
     corrie_table_destroy(s.guess.table);
     corrie_table_destroy(s.permutation.table);

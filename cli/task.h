@@ -14,11 +14,19 @@ typedef enum result_kind {
     RESULT_KINDS
 } result_kind;
 
+/* Where a rank's rows lie in a table that several ranks have divided. All zero for any other table. */
+typedef struct task_share {
+    int64_t first_row; /* of variables */
+    int64_t total_rows;
+    corrie_array rows; /* of residuals: int32 */
+} task_share;
+
 /* An array that is absent has NULL data. */
 typedef struct task_table {
     corrie_table_info info;
     corrie_array start, fixed; /* of variables; the mask has one column */
     corrie_array *arguments, weights;
+    task_share share;
 
     const char *path; /* these three tell where it came from, if it had a file of its own */
     corrie_file_format format;
@@ -123,6 +131,9 @@ bool scan_number(const char **text, double *number);
 static inline double *element_of(const corrie_array *reals, int64_t row, int64_t col) {
     return (double *)reals->data + row * reals->row_stride + col * reals->col_stride;
 }
+
+/* Makes t->bundle the task, and reports the sizes of `whole`. */
+corrie_status task_take_bundle(job *j, task *t, const corrie_bundle *whole);
 
 void report_bundle(job *j, const corrie_bundle *bundle);
 void report_graph(job *j, corrie_file_format format, const corrie_pose_graph *graph);

@@ -19,9 +19,13 @@ static corrie_status read_bundle(job *j, task *t) {
             j,
             "\nonly a BAL, g2o, TORO or NIST file is a problem by itself; \"corrie fit --help\" shows the other forms");
     TRY(status);
+    return task_take_bundle(j, t, t->bundle);
+}
+
+corrie_status task_take_bundle(job *j, task *t, const corrie_bundle *whole) {
     corrie_file_destroy(t->file);
     t->file = NULL;
-    report_bundle(j, t->bundle);
+    report_bundle(j, whole);
     const double began = clock_seconds();
     TRY(task_take_model(j, t, began, corrie_model_create(j->host, bal_model, "bal.corrie", &t->model)));
     t->tables[0].start = t->bundle->cameras;

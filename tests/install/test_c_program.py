@@ -1,24 +1,11 @@
-"""Installs the build in CORRIE_BUILD, by default build/, and uses it from outside the checkout."""
+"""Uses the installed build from outside the checkout."""
 
-import os
 import shutil
 
 import pytest
 from commands import ROOT, run
 
 STRICT = ["-Wall", "-Wextra", "-pedantic-errors", "-Werror"]
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", ROOT / os.environ.get("CORRIE_BUILD", "build"), "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
-
-
-@pytest.fixture(scope="module")
-def library(prefix):
-    return next(prefix.rglob("libcorrie.so"))
 
 
 @pytest.fixture(scope="module")

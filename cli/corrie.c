@@ -1,0 +1,5 @@
+#include "ranks.h"
+
+int main(int argc, char **argv) {
+    return run_tool(argc, argv, NULL);
+}

@@ -1,0 +1,193 @@
+/* Sharing a task among ranks. A BAL file is divided as it is read. Every rank reads the whole of any other input, and
+ * then keeps its share. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared.h"
+
+/* ---- BAL files ---- */
+
+static corrie_status read_bundle(job *j, task *t) {
+    corrie_mpi_range points;
+    corrie_array rows;
+    TRY(check_device(j, corrie_mpi_read_bundle(t->file, &t->bundle, &points, &rows)));
+    corrie_bundle sizes = *t->bundle;
+    sizes.points.rows = points.total;
+    MPI_Allreduce(&rows.rows, &sizes.observations[0].rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    TRY(task_take_bundle(j, t, &sizes));
+    t->tables[1].share = (task_share){points.first, .total_rows = points.total};
+    t->tables[2].share = (task_share){.total_rows = sizes.observations[0].rows, .rows = rows};
+    return CORRIE_OK;
+}
+
+static task_kind shared_bundle_task;
+
+corrie_status shared_open_task(job *j, task *t, const char *path) {
+    const double began = clock_seconds();
+    TRY(check_device(j, corrie_mpi_file_open(j->device, path, &j->file_options, &t->file)));
+    j->seconds.read = clock_seconds() - began;
+    if (corrie_file_get_format(t->file) != CORRIE_FORMAT_BAL) {
+        corrie_file_destroy(t->file);
+        t->file = NULL;
+        return strcmp(path, "-") != 0
+                   ? CORRIE_OK
+                   : job_fail(j, CORRIE_UNSUPPORTED, "several ranks take only a BAL file from standard input");
+    }
+    shared_bundle_task = bundle_task;
+    shared_bundle_task.read = read_bundle;
+    t->kind = &shared_bundle_task;
+    return task_note_input(j, t, path);
+}
+
+/* ---- Other tasks ---- */
+
+/* The argument of a residual table that names a variable table: -1 if none does, and -2 if several do. */
+static int argument_for(const task *t, int residual, int variable) {
+    corrie_argument_info argument = {.size = sizeof argument};
+    int found = -1;
+    for (int k = 0; variable >= 0 && corrie_model_describe_argument(t->model, residual, k, &argument) == CORRIE_OK; k++)
+        if (argument.table == variable)
+            found = found == -1 ? k : -2;
+    return found;
+}
+
+/* The table that has most of the unknowns, if it can be eliminated; or -1. */
+static int choose_split(const task *t) {
+    enum {
+        LARGEST_ELIMINATED = 16
+    };
+    int64_t all = 0;
+    for (int v = 0; v < t->variable_count; v++)
+        all += task_rows(&t->tables[v]) * t->tables[v].info.tangent_size;
+    for (int v = 0; v < t->variable_count; v++) {
+        const int size = t->tables[v].info.tangent_size;
+        bool suits = 2 * task_rows(&t->tables[v]) * size > all && size <= LARGEST_ELIMINATED;
+        for (int r = t->variable_count; r < t->table_count; r++)
+            suits = suits && argument_for(t, r, v) != -2;
+        if (suits)
+            return v;
+    }
+    return -1;
+}
+
+static double number_at(const corrie_array *array, int64_t row, int64_t col) {
+    const int64_t at = row * array->row_stride + col * array->col_stride;
+    return array->type == CORRIE_INT32 ? ((const int32_t *)array->data)[at] : ((const double *)array->data)[at];
+}
+
+static corrie_status keep_rows(job *j, task *t, const corrie_array *rows, corrie_array *array) {
+    const corrie_array whole = *array;
+    TRY(task_new_array(j, t, rows->rows, whole.cols, array));
+    for (int64_t k = 0; k < rows->rows; k++)
+        for (int64_t col = 0; col < whole.cols; col++)
+            *element_of(array, k, col) = number_at(&whole, ((const int32_t *)rows->data)[k], col);
+    return CORRIE_OK;
+}
+
+static corrie_mpi_range even_share(const job *j, int64_t total) {
+    const int64_t first = total * j->ranks->rank / j->ranks->count;
+    return (corrie_mpi_range){first, total * (j->ranks->rank + 1) / j->ranks->count - first, total};
+}
+
+/* A row goes with the variable that it names in the split table, or else with its neighbours. A row number that is out
+ * of range goes to the first or the last rank, which refuses it. */
+static corrie_status divide_residuals(job *j, task *t, int residual, int split) {
+    task_table *table = &t->tables[residual];
+    const int64_t total = task_rows(table);
+    const int naming = argument_for(t, residual, split);
+    const corrie_mpi_range own = even_share(j, naming >= 0 ? t->tables[split].share.total_rows : total);
+    int32_t *rows = task_alloc(j, t, total, sizeof *rows), count = 0;
+    if (!rows)
+        return CORRIE_OUT_OF_MEMORY;
+    for (int32_t row = 0; row < total; row++) {
+        const double key = naming >= 0 ? number_at(&table->arguments[naming], row, 0) - t->index_base : row;
+        if ((key >= (double)own.first || j->ranks->rank == 0) &&
+            (key < (double)(own.first + own.count) || j->ranks->rank == j->ranks->count - 1))
+            rows[count++] = row;
+    }
+    table->share = (task_share){.total_rows = total, .rows = corrie_host_array(rows, CORRIE_INT32, count, 1)};
+    for (int k = 0; k < table->info.arguments; k++)
+        TRY(keep_rows(j, t, &table->share.rows, &table->arguments[k]));
+    for (int64_t row = 0; naming >= 0 && row < count; row++)
+        *element_of(&table->arguments[naming], row, 0) -= (double)own.first;
+    return table->weights.rows > 1 ? keep_rows(j, t, &table->share.rows, &table->weights) : CORRIE_OK;
+}
+
+static void divide_variables(const job *j, task_table *table) {
+    const corrie_mpi_range own = even_share(j, task_rows(table));
+    table->share = (task_share){own.first, .total_rows = own.total};
+    table->start.data = element_of(&table->start, own.first, 0);
+    table->start.rows = own.count;
+    if (table->fixed.data) {
+        table->fixed.data = (uint8_t *)table->fixed.data + own.first;
+        table->fixed.rows = own.count;
+    }
+}
+
+corrie_status shared_set_up_task(job *j, task *t) {
+    if (t->formula) {
+        job_warn(j, "a curve is not shared among ranks: each of them fits the whole");
+        return task_set_up(j, t, j->matrix_options.precision);
+    }
+    TRY(refuse_flags(j, (const char *[]){"standard-errors", t->kind->draw ? "plot" : NULL, NULL}));
+    const bool is_divided = t->kind == &shared_bundle_task;
+    const int split = is_divided ? 1 : j->fit_options.eliminate ? choose_split(t) : -1;
+    if (!is_divided && split >= 0)
+        divide_variables(j, &t->tables[split]);
+    for (int r = t->variable_count; !is_divided && r < t->table_count; r++)
+        if (task_rows(&t->tables[r]) > 0)
+            TRY(divide_residuals(j, t, r, split));
+    TRY(task_set_up(j, t, j->matrix_options.precision));
+    return check_device(j, corrie_mpi_share_problem(t->problem, split < 0 ? NULL : t->tables[split].info.name));
+}
+
+/* ---- Results ---- */
+
+/* Replaces this rank's rows of a table by all of them on rank 0, in their first order. */
+static corrie_status collect(job *j, task *t, const task_share *share, corrie_array *array) {
+    const bool is_in_order = !share->rows.data;
+    corrie_array rows = share->rows, arrived = *array;
+    void *memory[2] = {NULL, NULL};
+    corrie_status status = shared_gather(j, &arrived, share->total_rows, &memory[0]);
+    if (status == CORRIE_OK && !is_in_order)
+        status = shared_gather(j, &rows, share->total_rows, &memory[1]);
+    if (status == CORRIE_OK)
+        status = task_new_array(j, t, arrived.rows, arrived.cols, array);
+    for (int64_t k = 0; status == CORRIE_OK && k < arrived.rows; k++)
+        memcpy(element_of(array, is_in_order ? k : (int64_t)*element_of(&rows, k, 0), 0), element_of(&arrived, k, 0),
+               (size_t)arrived.cols * sizeof(double));
+    free(memory[0]);
+    free(memory[1]);
+    return status;
+}
+
+static corrie_status collect_observations(job *j, task *t) {
+    corrie_array *columns = t->bundle->observations;
+    for (int64_t row = 0; row < columns[1].rows; row++)
+        ((int32_t *)columns[1].data)[row] += (int32_t)t->tables[1].share.first_row;
+    for (int k = 0; k < 3; k++)
+        TRY(collect(j, t, &t->tables[2].share, &columns[k]));
+    return CORRIE_OK;
+}
+
+static bool is_wanted(const job *j, const task_table *table, result_kind *kind) {
+    *kind = table->info.kind == CORRIE_VARIABLE_TABLE ? RESULT_VALUES : RESULT_RESIDUALS;
+    return flags_given(&j->flags, *kind == RESULT_VALUES ? "output" : "residuals");
+}
+
+/* The problem goes first, which leaves room for the whole tables. */
+corrie_status shared_collect_results(job *j, task *t) {
+    task_table *const end = t->tables + t->table_count;
+    result_kind kind;
+    if (t->formula)
+        return CORRIE_OK;
+    for (task_table *table = t->tables; table < end; table++)
+        if (is_wanted(j, table, &kind))
+            TRY(task_fetch(j, t, table, kind));
+    corrie_problem_destroy(t->problem);
+    t->problem = NULL;
+    for (task_table *table = t->tables; table < end; table++)
+        if (is_wanted(j, table, &kind) && table->share.total_rows > 0)
+            TRY(collect(j, t, &table->share, &table->results[kind]));
+    return t->kind == &shared_bundle_task && flags_given(&j->flags, "output") ? collect_observations(j, t) : CORRIE_OK;
+}

@@ -1,0 +1,12 @@
+# The library's own dependencies are private to it. Only the component "mpi", if it was built, needs anything found.
+include("${CMAKE_CURRENT_LIST_DIR}/CorrieTargets.cmake")
+if("mpi" IN_LIST Corrie_FIND_COMPONENTS)
+  find_package(MPI QUIET COMPONENTS C)
+  if(MPI_C_FOUND AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/CorrieMpiTargets.cmake")
+    include("${CMAKE_CURRENT_LIST_DIR}/CorrieMpiTargets.cmake")
+    set(Corrie_mpi_FOUND TRUE)
+  elseif(Corrie_FIND_REQUIRED_mpi)
+    set(Corrie_FOUND FALSE)
+    set(Corrie_NOT_FOUND_MESSAGE "The component mpi needs MPI for C, and a Corrie that was built with it.")
+  endif()
+endif()

@@ -1,0 +1,141 @@
+"""corrie-mpi against corrie. The library's own tests, in tests/mpi, go through the methods."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from support import ROOT, TOOL, corrie, grid_matrix, parse_report
+
+MPI_TOOL = TOOL.with_name("corrie-mpi")
+LAUNCH = ROOT / "tests/mpi/launch.sh"
+pytestmark = pytest.mark.skipif(not MPI_TOOL.exists(), reason="the build has no MPI")
+
+
+def launch(ranks, *arguments, exits=0, **options):
+    """The one report of all ranks."""
+    options.setdefault("input", b"")
+    result = subprocess.run(
+        [LAUNCH, str(ranks), MPI_TOOL, *arguments, "--json"], capture_output=True, timeout=300, **options
+    )
+    errors = result.stderr.decode(errors="replace")
+    assert result.returncode == exits, errors[-2000:]
+    assert "Sanitizer" not in errors, errors
+    assert errors.replace("corrie: warning: ", "").count("corrie: ") == (exits != 0), errors
+    return parse_report(result.stdout)
+
+
+def numbers(path):
+    with open(path) as file:
+        return np.array(file.read().split(), float)
+
+
+@pytest.mark.parametrize(("ranks", "method"), [(1, "cg"), (2, "cholesky"), (4, "cg")])
+def test_solves_with_right_hand_sides_and_the_same_keys(ranks, method, device):
+    a = grid_matrix(40)
+    b = np.random.default_rng(1).normal(size=(a.shape[0], 2))
+    scipy.io.mmwrite("A.mtx", a, symmetry="symmetric")
+    np.save("b.npy", b)
+    np.save("guess.npy", 0.1 * b)
+    more = ["--guess=guess.npy", "--tolerance=1e-11"] if method == "cg" else []
+    arguments = ["solve", "A.mtx", "b.npy", f"--method={method}", device, *more]
+    single, shared = corrie(*arguments), launch(ranks, *arguments, "-o", "x.npy")
+    assert set(single) < set(shared)
+    assert shared["ranks"] == ranks
+    for key in ("rows", "cols", "nonzeros", "right_hand_sides", "device", "factor_nonzeros"):
+        assert shared.get(key) == single.get(key)
+    assert np.linalg.norm(a @ np.load("x.npy") - b) <= 1e-10 * np.linalg.norm(b)
+
+
+def test_least_squares_from_standard_input_on_more_ranks_than_rows():
+    scipy.io.mmwrite("A.mtx", sp.coo_array([[1.0, 2], [3, 4], [5, 7]]))
+    with open("A.mtx", "rb") as file:
+        report = launch(4, "solve", "-", "-o", "x.txt", "--device=cpu", input=file.read())
+    assert report["method"] == "lsmr"
+    np.testing.assert_allclose(numbers("x.txt"), [1, 1], rtol=1e-9)
+
+
+def test_fits_a_bal_file_and_writes_it_in_its_order(device):
+    corrie("generate", "street-16", "-o", "scene.txt")
+    lines = open("scene.txt").read().splitlines()
+    _, points, seen = map(int, lines[0].split())
+    lines[1 : seen + 1] = np.random.default_rng(2).permutation(lines[1 : seen + 1])
+    open("scene.txt", "w").write("\n".join(lines))
+    arguments = [
+        "fit",
+        "scene.txt",
+        device,
+        "--max-iterations=2",
+        "--fix=camera[0:2]",
+        f"--fix=point[9:{points // 2},1]",
+    ]
+    single = corrie(*arguments, "-o", "one.txt", "--residuals=one.npy", exits=1)
+    shared = launch(3, *arguments, "-o", "all.txt", "--residuals=all.npy", exits=1)
+    assert set(single) < set(shared)
+    assert (shared["points"], shared["observations"]) == (points, seen)
+    assert shared["final_cost"] == pytest.approx(single["final_cost"], rel=1e-9)
+    np.testing.assert_allclose(numbers("all.txt"), numbers("one.txt"), rtol=1e-7, atol=1e-9)
+    np.testing.assert_allclose(np.load("all.npy"), np.load("one.npy"), atol=1e-6)
+
+
+def test_fits_a_pose_graph():
+    corrie("generate", "sphere-6", "-o", "graph.g2o")
+    arguments = ["fit", "graph.g2o", "--device=cpu", "--linear-solver=sparse-cholesky"]
+    single, shared = corrie(*arguments), launch(2, *arguments, "-o", "fitted.g2o")
+    assert shared["final_cost"] == pytest.approx(single["final_cost"], rel=1e-9)
+    assert corrie("fit", "fitted.g2o", "--device=cpu")["initial_cost"] == pytest.approx(single["final_cost"], rel=1e-9)
+
+
+def test_splits_a_models_largest_table():
+    open("lines.corrie", "w").write(
+        "variable slope: real\nvariable level: real\n"
+        "residual seen(s: slope, l: level, x: real, y: real) { return s * x + l - y }\n"
+        "residual prior(s: slope, y: real) { return s - y }\n"
+    )
+    random = np.random.default_rng(3)
+    level, x, y, weights = random.integers(0, 9, 60), *random.uniform(1, 2, (3, 60))
+    tables = {
+        "slope": [[0.0]],
+        "level": np.zeros((9, 1)),
+        "seen": np.c_[0 * x, level, x, y],
+        "prior": [[0, 1.0], [0, 2.0]],
+    }
+    for name, table in {**tables, "weights": weights}.items():
+        np.save(f"{name}.npy", table)
+    operands = [f"{name}={name}.npy" for name in tables]
+    report = launch(3, "fit", "lines.corrie", *operands, "--weights=seen=weights.npy", "--device=cpu", "-o", "out")
+    design = np.sqrt(weights)[:, None] * np.c_[x, np.eye(9)[level]]
+    expected = np.linalg.lstsq(np.r_[design, np.eye(10)[[0, 0]]], np.r_[np.sqrt(weights) * y, 1, 2])[0]
+    assert report["eliminated_table"] == "level"
+    np.testing.assert_allclose(
+        np.r_[np.load("out/slope.npy").ravel(), np.load("out/level.npy").ravel()], expected, atol=1e-6
+    )
+
+
+def test_a_fault_in_one_ranks_share_ends_all_with_its_line():
+    scipy.io.mmwrite("A.mtx", grid_matrix(60))
+    lines = open("A.mtx").read().splitlines()
+    lines[-5] = "7 7 seven"
+    open("A.mtx", "w").write("\n".join(lines))
+    expected = corrie("solve", "A.mtx", exits=2)["message"]
+    assert launch(3, "solve", "A.mtx", "--device=cpu", "-o", "x.txt", exits=2)["message"] == f"{expected} (on rank 2)"
+    assert not os.path.exists("x.txt")
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("arguments", "exits", "message"),
+    [
+        (["solve", "A.mtx", "absent.txt"], 2, "absent.txt: cannot read"),
+        (["solve", "A.mtx", "-o", "absent/x.txt"], 2, "absent/x.txt"),
+        (["solve", "A.mtx", "--triangle=lower"], 2, "--triangle is not for several ranks"),
+        (["solve", "A.mtx", "--memory-limit=100"], 3, "out of memory under the memory limit"),
+        (["solve", "A.mtx", "--device=cuda:99"], 3, "device"),
+        (["invert", "A.mtx"], 2, "several ranks can solve and fit"),
+    ],
+)
+def test_refusals_end_all_ranks(arguments, exits, message):
+    scipy.io.mmwrite("A.mtx", grid_matrix(5))
+    assert message in launch(2, *arguments, exits=exits)["message"]
