@@ -1,203 +1,229 @@
-/* The automatic choice between Cholesky and CG.
+/* The automatic method: it finds the kind of matrix, and runs the method or the contest (contest.h) for that kind.
  *
- * Cholesky's cost can be predicted, but the number of CG's iterations cannot. So a cheap factor is simply made, and
- * otherwise CG gets as many iterations as Cholesky's next step would cost: first the ordering, then the factorisation.
- * That takes at most a few times as long as the better method would have. Only predictions and counts decide. */
+ * Only a solve can tell whether a symmetric matrix is definite. So it is taken to be, until CG or Cholesky finds
+ * otherwise, and from then on it is solved as any square matrix. */
 #include "core/text.h"
-#include "solve/method.h"
+#include "solve/contest.h"
+#include "triangular/triangular.h"
 
-/* Seconds of ordering and of factorisation that are spent without trying CG. */
-#define CHEAP_ORDERING 0.05
-#define CHEAP_FACTOR 0.05
+enum {
+    REASON_SIZE = 300
+};
+
+typedef enum matrix_kind {
+    TRIANGULAR,
+    DEFINITE,
+    SQUARE,
+    LEAST_SQUARES
+} matrix_kind;
+
+/* QR is given long, as it also finds the rank, and longest where restarted GMRES may never converge. */
+static const corrie_rivals rivals_for[] = {
+    [DEFINITE] = {CORRIE_SOLVE_CG, CORRIE_SOLVE_CHOLESKY, "CG", "Cholesky", .cheap_ordering = 0.05,
+                  .cheap_factor = 0.05},
+    [SQUARE] = {CORRIE_SOLVE_GMRES, CORRIE_SOLVE_QR, "GMRES", "QR", .cheap_ordering = 0.5, .cheap_factor = 60},
+    [LEAST_SQUARES] = {CORRIE_SOLVE_LSMR, CORRIE_SOLVE_QR, "LSMR", "QR", .cheap_ordering = 0.5, .cheap_factor = 5},
+};
 
 typedef struct automatic {
     corrie_arena arena;
     const corrie_linear_system *system;
-    corrie_linear_system cg_system; /* with the limit of a trial */
-    void *cg, *cholesky;            /* the methods' states; with both, the second is ordered but not factored */
-    bool taking;                    /* the next refresh is to factor it */
-    double trial_seconds;           /* that CG may take; 0 if it has no rival */
-    char reason[200];
+    corrie_linear_system triangular_system;
+    corrie_method_set allowed;
+    const char *deciding; /* the option that narrowed that set */
+    bool has_permutation;
+    matrix_kind kind;
+    void *state;         /* of the kind's method; NULL if making that failed */
+    const char *finding; /* what was seen of the matrix, or NULL */
+    char *reason;        /* REASON_SIZE bytes, which describing writes */
 } automatic;
 
-static const corrie_linear_method *method_in_use(const automatic *self, void **state) {
-    *state = self->cg ? self->cg : self->cholesky;
-    return self->cg ? &corrie_method_cg : &corrie_method_cholesky;
+static bool allows(const automatic *self, corrie_solver_method method) {
+    return corrie_method_is_in(method, self->allowed);
 }
 
-static double ordering_seconds(const corrie_matrix_facts *facts) {
-    return 1e-3 + 2e-7 * (double)facts->rows + 5e-9 * (double)facts->nonzeros;
+static bool allows_kind(const automatic *self, matrix_kind kind) {
+    return allows(self, rivals_for[kind].iterative) || allows(self, rivals_for[kind].direct);
 }
 
-static void drop_cg(automatic *self) {
-    corrie_method_cg.destroy(self->cg);
-    self->cg = NULL;
+static const corrie_linear_method *method_of(const automatic *self) {
+    return self->kind == TRIANGULAR ? &corrie_method_triangular : &corrie_method_contest;
 }
 
-/* Leaves CG without a rival. */
-static void drop_cholesky(automatic *self) {
-    corrie_method_cost cost;
-    corrie_method_cholesky.predict(self->cholesky, &cost);
-    corrie_method_cholesky.destroy(self->cholesky);
-    self->cholesky = NULL;
-    self->trial_seconds = 0;
-    corrie_format(self->reason, sizeof self->reason, "a Cholesky factor would need about %.3g MB, which is not free",
-                  (double)cost.bytes / 1e6);
+static void stop(automatic *self) {
+    method_of(self)->destroy(self->state);
+    self->state = NULL;
 }
 
-/* Orders the matrix, and with that prediction takes Cholesky, rules it out, or gives CG a longer trial. */
-static corrie_status weigh_cholesky(automatic *self, bool *taken) {
-    *taken = false;
-    const corrie_status status = corrie_method_cholesky.create(self->system, &self->cholesky);
-    if (status != CORRIE_OK) {
-        corrie_method_cholesky.destroy(self->cholesky);
-        self->cholesky = NULL;
-        return status;
-    }
-    corrie_method_cost cost;
-    corrie_method_cholesky.predict(self->cholesky, &cost);
-    const double seconds = cost.refresh_seconds + cost.solve_seconds;
-    if (!corrie_memory_fits(self->system->context, cost.bytes)) {
-        drop_cholesky(self);
-    } else if (seconds > CHEAP_FACTOR && seconds > 2 * self->trial_seconds) {
-        self->trial_seconds = seconds;
-        corrie_format(self->reason, sizeof self->reason,
-                      "it costs less than the %.2g s predicted for a Cholesky factor", seconds);
+static corrie_status start(automatic *self) {
+    const corrie_status status =
+        self->kind == TRIANGULAR
+            ? corrie_method_triangular.create(&self->triangular_system, &self->state)
+            : corrie_contest_create(self->system, &rivals_for[self->kind], self->allowed, self->deciding, &self->state);
+    if (status != CORRIE_OK)
+        stop(self);
+    return status;
+}
+
+static corrie_status look_for_triangle(automatic *self, bool *found) {
+    corrie_matrix *matrix = self->system->matrix;
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(matrix);
+    corrie_solver_options *options = &self->triangular_system.options;
+    options->method = CORRIE_SOLVE_TRIANGULAR;
+    *found = self->allowed == 1U << CORRIE_SOLVE_TRIANGULAR;
+    if (*found || !allows(self, CORRIE_SOLVE_TRIANGULAR) || facts->streamed || facts->half ||
+        corrie_matrix_is_mirrored(matrix))
+        return CORRIE_OK;
+    CORRIE_TRY(corrie_matrix_find_triangle(matrix, &options->triangle));
+    *found = options->triangle != CORRIE_TRIANGLE_NONE;
+    if (*found)
+        self->finding = options->triangle == CORRIE_TRIANGLE_LOWER ? "the matrix is lower triangular"
+                                                                   : "the matrix is upper triangular";
+    return CORRIE_OK;
+}
+
+static corrie_status find_kind(automatic *self) {
+    corrie_matrix *matrix = self->system->matrix;
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(matrix);
+    bool is_triangular;
+    CORRIE_TRY(look_for_triangle(self, &is_triangular));
+    if (is_triangular) {
+        self->kind = TRIANGULAR;
+    } else if (!allows_kind(self, DEFINITE)) {
+        self->kind = allows(self, CORRIE_SOLVE_GMRES) ? SQUARE : LEAST_SQUARES;
+        self->finding = facts->rows != facts->cols ? "the matrix is not square" : NULL;
+    } else if (facts->has_entries && allows_kind(self, SQUARE)) {
+        const corrie_status status = corrie_matrix_check_symmetric(matrix);
+        if (status != CORRIE_OK && status != CORRIE_INVALID_DATA)
+            return status;
+        self->kind = status == CORRIE_OK ? DEFINITE : SQUARE;
+        self->finding = status == CORRIE_OK ? NULL : "the matrix is not symmetric";
     } else {
-        *taken = true;
-        corrie_format(self->reason, sizeof self->reason, "%sthe factor is predicted to take only %.2g s and %.3g MB",
-                      self->trial_seconds > 0 ? "CG converged slowly, and " : "", seconds, (double)cost.bytes / 1e6);
+        self->kind = DEFINITE;
     }
     return CORRIE_OK;
 }
 
-/* Whether an option or the kind of matrix leaves only CG. */
-static bool must_iterate(automatic *self, const corrie_matrix_facts *facts, const char *option) {
-    if (option)
-        corrie_format(self->reason, sizeof self->reason, "`%s` is for cg", option);
-    else if (!facts->has_entries)
-        corrie_format(self->reason, sizeof self->reason, "the matrix is known only by its products");
-    else if (facts->streamed || facts->half)
-        corrie_format(self->reason, sizeof self->reason, "the matrix %s",
-                      facts->streamed ? "does not fit in the GPU's memory" : "is in half storage, to save memory");
-    return self->reason[0] != '\0';
-}
-
 static corrie_status create(const corrie_linear_system *system, void **state) {
-    const corrie_matrix_facts *facts = corrie_matrix_facts_of(system->matrix);
     corrie_arena arena = {.context = system->context};
     automatic *self = *state = corrie_host_alloc(&arena, 1, sizeof *self);
     if (!self)
         return arena.status;
-    *self = (automatic){.arena = arena, .system = system, .cg_system = *system};
-    corrie_method_set allowed;
-    const char *option;
-    CORRIE_TRY(corrie_allowed_methods(system, &allowed, &option));
-    if (!corrie_method_is_in(CORRIE_SOLVE_CG, allowed)) {
-        if (!corrie_method_is_in(CORRIE_SOLVE_CHOLESKY, allowed))
-            return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "name a method");
-        corrie_format(self->reason, sizeof self->reason, "`%s` is for cholesky", option);
-        return corrie_method_cholesky.create(system, &self->cholesky);
-    }
-    CORRIE_TRY(corrie_method_cg.create(&self->cg_system, &self->cg));
-    if (must_iterate(self, facts, option))
-        return CORRIE_OK;
-    if (ordering_seconds(facts) <= CHEAP_ORDERING)
-        return weigh_cholesky(self, &self->taking);
-    self->trial_seconds = ordering_seconds(facts);
-    corrie_format(self->reason, sizeof self->reason, "it costs less than the %.2g s predicted for Cholesky's ordering",
-                  self->trial_seconds);
-    return CORRIE_OK;
+    *self = (automatic){.arena = arena,
+                        .system = system,
+                        .triangular_system = *system,
+                        .has_permutation = system->options.permutation != NULL};
+    self->reason = corrie_host_alloc(&self->arena, REASON_SIZE, 1);
+    CORRIE_TRY(self->arena.status);
+    CORRIE_TRY(corrie_allowed_methods(system, &self->allowed, &self->deciding));
+    CORRIE_TRY(find_kind(self));
+    return start(self);
 }
 
 static void destroy(void *state) {
     automatic *self = state;
     if (!self)
         return;
-    corrie_method_cg.destroy(self->cg);
-    corrie_method_cholesky.destroy(self->cholesky);
+    stop(self);
     corrie_arena_release(&self->arena);
 }
 
-static void predict(const void *state, corrie_method_cost *cost) {
-    void *inner;
-    const corrie_linear_method *method = method_in_use(state, &inner);
-    method->predict(inner, cost);
+/* A given permutation is Cholesky's, and is not kept for another method. */
+static bool may_give_way(const automatic *self) {
+    return self->kind == DEFINITE && allows_kind(self, SQUARE) && !self->has_permutation;
 }
 
-/* The plan may need more memory than was predicted, and then CG stays. */
-static corrie_status take_cholesky(automatic *self) {
-    const corrie_status status = corrie_method_cholesky.refresh(self->cholesky);
-    if (status == CORRIE_OUT_OF_MEMORY) {
-        drop_cholesky(self);
-        return CORRIE_OK;
-    }
-    drop_cg(self);
-    return status;
+/* Whether that outcome shows the matrix not to be of its kind. A limit or tolerance of the caller's explains a failure
+ * by itself, and callbacks are the only matrices whose symmetry was not checked. */
+static const char *doubt_from(const automatic *self, corrie_status status) {
+    const corrie_solver_options *options = &self->system->options;
+    if (!may_give_way(self))
+        return NULL;
+    if (status == CORRIE_INVALID_DATA)
+        return "the matrix is not symmetric";
+    if (status == CORRIE_NOT_POSITIVE_DEFINITE)
+        return "the matrix is not positive definite";
+    if (status == CORRIE_STALLED && options->tolerance == CORRIE_AUTO)
+        return "the methods for a definite matrix stalled";
+    const bool unchecked = !corrie_matrix_facts_of(self->system->matrix)->has_entries;
+    if (unchecked &&
+        (status == CORRIE_STALLED || (status == CORRIE_ITERATION_LIMIT && options->max_iterations == CORRIE_AUTO)))
+        return "CG did not converge";
+    return NULL;
+}
+
+static corrie_status give_way(automatic *self, const char *finding) {
+    stop(self);
+    self->kind = SQUARE;
+    self->finding = finding;
+    CORRIE_TRY(start(self));
+    return method_of(self)->refresh(self->state);
 }
 
 static corrie_status refresh(void *state) {
     automatic *self = state;
-    if (self->taking) {
-        self->taking = false;
-        const corrie_status status = take_cholesky(self);
-        if (!self->cg)
-            return status;
-    }
-    void *inner;
-    const corrie_linear_method *method = method_in_use(self, &inner);
-    return method->refresh(inner);
+    if (!self->state)
+        CORRIE_TRY(start(self));
+    const corrie_status status = method_of(self)->refresh(self->state);
+    const char *doubt = doubt_from(self, status);
+    return doubt ? give_way(self, doubt) : status;
 }
 
-/* Runs CG, and says whether it failed only for want of more than its trial. */
-static corrie_status try_cg(automatic *self, int64_t count, const void *b, void *x, corrie_solver_report *report,
-                            bool *lost) {
-    corrie_method_cost cost;
-    corrie_method_cg.predict(self->cg, &cost);
-    const int64_t asked = self->system->options.max_iterations;
-    const int64_t trial = (int64_t)(self->trial_seconds / cost.solve_seconds / (double)count);
-    const bool on_trial = self->trial_seconds > 0 && (asked == CORRIE_AUTO || trial < asked);
-    self->cg_system.options.max_iterations = on_trial ? trial : asked;
-    const corrie_status status = corrie_method_cg.solve(self->cg, count, b, x, report);
-    *lost = status == CORRIE_STALLED ? self->trial_seconds > 0 : on_trial && status == CORRIE_ITERATION_LIMIT;
-    return status;
+/* `guess` is a copy of x, or NULL. */
+static corrie_status solve_from(automatic *self, int64_t count, const void *b, void *x, const void *guess,
+                                size_t guess_bytes, corrie_solver_report *report) {
+    const corrie_status status = method_of(self)->solve(self->state, count, b, x, report);
+    const char *doubt = doubt_from(self, status);
+    if (!doubt)
+        return status;
+    CORRIE_TRY(give_way(self, doubt));
+    if (guess)
+        corrie_copy(self->system->context, x, guess, guess_bytes);
+    corrie_forget_residuals(report);
+    return method_of(self)->solve(self->state, count, b, x, report);
 }
 
 static corrie_status solve(void *state, int64_t count, const void *b, void *x, corrie_solver_report *report) {
     automatic *self = state;
-    while (self->cg) {
-        bool lost, taken = self->cholesky != NULL;
-        const corrie_status status = try_cg(self, count, b, x, report, &lost);
-        if (!lost)
-            return status;
-        if (taken)
-            corrie_format(self->reason, sizeof self->reason,
-                          "CG did not converge within the %.2g s predicted for the factor", self->trial_seconds);
-        else
-            CORRIE_TRY(weigh_cholesky(self, &taken));
-        if (taken)
-            CORRIE_TRY(take_cholesky(self));
-        corrie_forget_residuals(report); /* only now: if the factor fails, x is still CG's */
-    }
-    return corrie_method_cholesky.solve(self->cholesky, count, b, x, report);
+    if (!self->state)
+        CORRIE_TRY(refresh(self));
+    if (!self->system->options.use_guess || !may_give_way(self))
+        return solve_from(self, count, b, x, NULL, 0, report);
+    const corrie_matrix_facts *facts = corrie_matrix_facts_of(self->system->matrix);
+    const size_t size = corrie_real_size(facts->precision), bytes = (size_t)(count * facts->cols) * size;
+    corrie_arena scratch = {.context = facts->context};
+    void *guess = corrie_backend_alloc(&scratch, count * facts->cols, size);
+    CORRIE_TRY(scratch.status);
+    corrie_copy(facts->context, guess, x, bytes);
+    const corrie_status status = solve_from(self, count, b, x, guess, bytes, report);
+    corrie_arena_release(&scratch);
+    return status;
 }
 
 static void describe(const void *state, corrie_solver_report *report) {
     const automatic *self = state;
-    void *inner;
-    const corrie_linear_method *method = method_in_use(self, &inner);
-    method->describe(inner, report);
-    if (!self->system->options.single_factor || report->single_factor)
-        report->method_reason = self->reason;
+    if (!self->state) {
+        report->method_reason = self->finding;
+        return;
+    }
+    method_of(self)->describe(self->state, report);
+    if (self->kind == TRIANGULAR && !self->finding)
+        corrie_format(self->reason, REASON_SIZE, "`%s` is for triangular", self->deciding);
+    else if (self->kind == TRIANGULAR)
+        corrie_format(self->reason, REASON_SIZE, "%s", self->finding);
+    else if (self->finding)
+        corrie_format(self->reason, REASON_SIZE, "%s, and %s", self->finding, report->method_reason);
+    else
+        return;
+    report->method_reason = self->reason;
 }
 
 static struct corrie_cholesky *factor_of(void *state) {
     const automatic *self = state;
-    return self->cg ? NULL : corrie_method_cholesky.cholesky(self->cholesky);
+    return self->kind == DEFINITE && self->state ? corrie_method_contest.cholesky(self->state) : NULL;
 }
 
 const corrie_linear_method corrie_method_auto = {.create = create,
-                                                 .predict = predict,
                                                  .refresh = refresh,
                                                  .solve = solve,
                                                  .describe = describe,

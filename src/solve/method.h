@@ -27,6 +27,7 @@ typedef struct corrie_linear_method {
      * matrix's shape. Even on failure *state is NULL or can be destroyed. */
     corrie_status (*create)(const corrie_linear_system *system, void **state);
 
+    /* The automatic method leaves this out. */
     void (*predict)(const void *state, corrie_method_cost *cost);
 
     /* The work that needs the values: a factor or a preconditioner. After a failure it may be called again. */
