@@ -20,7 +20,7 @@ enum {
 };
 
 const corrie_linear_method *corrie_linear_method_of(corrie_solver_method method) {
-    static const corrie_linear_method *const methods[CORRIE_SOLVE_QR + 1] = {
+    static const corrie_linear_method *const methods[] = {
         [CORRIE_SOLVE_AUTO] = &corrie_method_auto,
         [CORRIE_SOLVE_CG] = &corrie_method_cg,
         [CORRIE_SOLVE_BICGSTAB] = &corrie_method_bicgstab,

@@ -65,8 +65,6 @@ static corrie_status set_up(corrie_solver *solver, const corrie_solver_options *
         system->matrix = solver->mirrored;
     }
     solver->method = corrie_linear_method_of(system->options.method);
-    if (!solver->method)
-        return CORRIE_FAIL(system->context, CORRIE_UNSUPPORTED, "this build lacks the method");
     CORRIE_TRY(solver->method->create(system, &solver->state));
     system->options.permutation = NULL;
     solver->analysis_seconds = corrie_seconds() - start;

@@ -221,7 +221,7 @@ def test_inputs_of_the_wrong_shape_or_kind_are_refused(a, a_file, scene):
     assert "short.npy has 5 rows" in refusal("solve", a_file, "short.npy")
     assert "wide.npy has 2 columns" in refusal("solve", a_file, "--guess", "wide.npy")
     assert "nan.npy" in refusal("solve", a_file, "nan.npy")
-    assert "square" in refusal("solve", saved("tall.mtx", a[:, :50]))
+    assert "square" in refusal("solve", saved("tall.mtx", a[:, :50]), "--method=cg")
     assert scene.name in refusal("solve", scene)
 
 

@@ -26,7 +26,7 @@ corrie_status direct_case_create(direct_case *c) {
 
 corrie_status direct_case_solve(direct_case *c) {
     for (int64_t i = 0; i < c->a.rows; i++)
-        c->x[i] = NAN;
+        c->x[i] = c->options.use_guess ? 0 : NAN;
     return test_solve_vector(c->solver, c->a.rows, c->b, c->x, &c->report);
 }
 

@@ -125,7 +125,7 @@ static void an_option_for_iterating_leaves_gmres(void **state) {
     /* CG finds out on the way that this one is indefinite. */
     c = direct_case_open(*state, band(*state, 20, 20, 3, 3), NULL);
     c.options.use_guess = 1;
-    memset(c.x, 0, 20 * sizeof *c.x);
+
     check_choice(&c, CORRIE_SOLVE_GMRES, "not positive definite");
     direct_case_close(&c);
 }
