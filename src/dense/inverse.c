@@ -122,8 +122,11 @@ static corrie_status allocate(inverter *v, bool triangular) {
     corrie_inversion *inversion = &v->inversion;
     const int64_t order = inversion->order, real = (int64_t)corrie_real_size(inversion->precision);
     const int64_t rows = order + (triangular ? CORRIE_INVERSE_SHIFT : 0);
-    inversion->stride = rows % 256 == 0 ? rows + 32 : rows; /* or the columns would share cache sets */
-    const int64_t work_bytes = order * inversion->stride * real;
+    const int64_t height = inversion->in_strips ? corrie_round_up(rows, CORRIE_INVERSE_SHIFT)
+                           : rows % 256 == 0    ? rows + 32 /* or the columns would share cache sets */
+                                                : rows;
+    inversion->stride = inversion->in_strips ? CORRIE_INVERSE_SHIFT : height;
+    const int64_t work_bytes = order * height * real;
     const int64_t pivot_row_bytes = triangular ? 0 : widest_part(inversion) * inversion->stride * real;
     const int64_t sum_bytes = 2 * corrie_ceil_div(order, CORRIE_INVERSE_BAND) * order * (int64_t)sizeof(double);
     const int64_t record_bytes = 256, index_bytes = triangular ? 0 : order * (int64_t)sizeof(int32_t);
@@ -155,7 +158,7 @@ static void describe_transfers(inverter *v, corrie_array matrix, corrie_array in
         .to = work, .from = as_lower(v, matrix), .lower = triangular, .unit_diagonal = v->options.unit_diagonal};
     if (triangular) {
         v->in.to = transposed(work);
-        v->in.to.data = address_of(&work, 0, CORRIE_INVERSE_SHIFT);
+        v->in.to.data = address_of(&work, 0, corrie_work_row(inversion, CORRIE_INVERSE_SHIFT));
     } else {
         v->out.from_rows = inversion->places;
         v->out.from_cols = inversion->pivots;

@@ -31,6 +31,7 @@ typedef struct corrie_inversion {
     int32_t order; /* n, padded with the identity to whole tiles */
     int32_t panel; /* the columns that eliminate_panel() takes */
     int32_t threads;
+    bool in_strips; /* whether the work matrix is stored CORRIE_INVERSE_SHIFT rows at a time */
     int64_t stride;
     void *work;          /* W, or Z and L, column after column */
     void *pivot_rows;    /* room for the pivot rows of the widest part, `stride` apart */
@@ -60,7 +61,7 @@ typedef struct corrie_column_update {
 } corrie_column_update;
 
 typedef struct corrie_inverse_steps {
-    /* Sets order, panel and signal_bytes. */
+    /* Sets order, panel, in_strips and signal_bytes. */
     corrie_status (*plan)(corrie_context *context, corrie_inversion *inversion, bool triangular);
     void (*transfer)(corrie_context *context, const corrie_inversion *inversion, const corrie_transfer *transfer);
     void (*find_norms)(corrie_context *context, const corrie_inversion *inversion);
@@ -75,6 +76,12 @@ typedef struct corrie_inverse_steps {
 } corrie_inverse_steps;
 
 extern const corrie_inverse_steps corrie_inverse_cpu, corrie_inverse_cuda;
+
+/* The place of a row's first element in the work matrix. */
+CORRIE_SHARED int64_t corrie_work_row(const corrie_inversion *inversion, int32_t row) {
+    const int32_t within = row % CORRIE_INVERSE_SHIFT;
+    return inversion->in_strips ? (int64_t)(row - within) * inversion->order + within : row;
+}
 
 /* Whether an element of a transfer is read. Any other is the identity's. */
 CORRIE_SHARED bool corrie_transfer_reads(const corrie_transfer *transfer, int32_t row, int32_t col) {

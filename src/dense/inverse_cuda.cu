@@ -71,6 +71,10 @@ static __global__ void __launch_bounds__(CORRIE_BLOCK, 3)
     __shared__ Real tile[BAND][BAND + 1];
     const int top = blockIdx.y * BAND, left = blockIdx.x * BAND;
     const bool is_zero = t.lower && left > top;
+    if (t.is_result)
+        t.from.data = (Real *)t.from.data + corrie_work_row(&inversion, left) - left;
+    else
+        t.to.data = (Real *)t.to.data + corrie_work_row(&inversion, top) - top;
     follow_previous_kernel();
     if (!is_zero)
         read_tile(tile, t, top, left);
@@ -127,14 +131,14 @@ static __global__ void take_pivot_rows(corrie_inversion inversion, corrie_column
 }
 
 template <typename Shape>
-static __global__ void __launch_bounds__(Shape::THREADS, Shape::THREADS == TILE_THREADS ? 4 - Shape::SLABS : 1)
+static __global__ void __launch_bounds__(TILE_THREADS, 4 - Shape::SLABS)
     update_tiles(corrie_inversion inversion, corrie_column_update columns) {
     using Real = typename Shape::Real;
-    const int top = blockIdx.y * Shape::ROWS, left = (blockIdx.z * gridDim.x + blockIdx.x) * Shape::COLUMNS;
-    const int count = corrie_updated_count(columns), first = left + warp_column<Shape>();
+    const int top = blockIdx.y * Shape::ROWS, left = (blockIdx.z * gridDim.x + blockIdx.x) * TILE;
+    const int count = corrie_updated_count(columns);
     Real *rows = (Real *)inversion.work + top;
     const auto strip_at = [&](int strip) {
-        const int column = corrie_updated_column(columns, min(first + 8 * strip, count - 8)) + 2 * lane_t();
+        const int column = corrie_updated_column(columns, min(left + 8 * strip, count - 8)) + 2 * lane_t();
         return rows + column * inversion.stride + pair_row<Shape>();
     };
     follow_previous_kernel();
@@ -151,7 +155,7 @@ static __global__ void __launch_bounds__(Shape::THREADS, Shape::THREADS == TILE_
                              columns.part_end - columns.part);
 #pragma unroll
     for (int s = 0; s < STRIPS; s++)
-        if (first + 8 * s < count) {
+        if (left + 8 * s < count) {
             store_column(c, s, 0, strip_at(s));
             store_column(c, s, 1, strip_at(s) + inversion.stride);
         }
@@ -159,11 +163,10 @@ static __global__ void __launch_bounds__(Shape::THREADS, Shape::THREADS == TILE_
 
 template <typename Shape>
 static void launch_update(corrie_context *context, const corrie_inversion *inversion, corrie_column_update columns) {
-    const int64_t across = corrie_ceil_div(corrie_updated_count(columns), Shape::COLUMNS);
+    const int64_t across = corrie_ceil_div(corrie_updated_count(columns), TILE);
     const int64_t groups = corrie_ceil_div(across, TILES_ABREAST);
     const dim3 grid((unsigned)corrie_ceil_div(across, groups), inversion->order / Shape::ROWS, (unsigned)groups);
-    launch_in_chain(context, update_tiles<Shape>, grid, Shape::THREADS, Shape::SHARED_BYTES, false, *inversion,
-                    columns);
+    launch_in_chain(context, update_tiles<Shape>, grid, TILE_THREADS, Shape::SHARED_BYTES, false, *inversion, columns);
 }
 
 template <typename Real>
@@ -171,7 +174,9 @@ static void update_as(corrie_context *context, const corrie_inversion *inversion
     const int32_t count = corrie_updated_count(columns);
     const dim3 grid((columns.part_end - columns.part) / GATHER_DEPTH, (unsigned)corrie_ceil_div(count, CORRIE_WARP));
     launch_in_chain(context, take_pivot_rows<Real>, grid, GATHER_DEPTH * CORRIE_WARP, 0, false, *inversion, columns);
-    if (suits_tall_tiles(context, inversion, (int64_t)inversion->order * count))
+    if (suits_exact_tiles(inversion))
+        launch_update<exact_tile<Real>>(context, inversion, columns);
+    else if (suits_tall_tiles(context, inversion, (int64_t)inversion->order * count))
         launch_update<tall_tile<Real>>(context, inversion, columns);
     else
         launch_update<square_tile<Real>>(context, inversion, columns);

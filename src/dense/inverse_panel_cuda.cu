@@ -1,31 +1,26 @@
-/* Gauss-Jordan's panel on the GPU. It lies in registers, a few rows to a thread, for all its steps. A step is a
- * tournament whose entrants carry their rows with them: first within each warp, then within the block, and then, if the
- * panel has several blocks, among those, through mailboxes that all of them poll. */
+/* Gauss-Jordan's panel on the GPU. It lies in registers, a few rows to a thread, for all its steps. In a step, each
+ * block finds its best row. If the panel has several blocks, each then posts that whole row to the others, so that
+ * choosing the pivot and fetching its row take one exchange. */
 #include "dense/inverse_cuda.cuh"
 
 enum {
     THREADS = 256,
     WARPS = THREADS / CORRIE_WARP,
     WIDEST_PANEL = CORRIE_WARP,
+    PLACE_MASK = (1 << 11) - 1, /* holds a row's place in its block */
     ROW_BITS = 20,
     ROW_MASK = (1 << ROW_BITS) - 1,
     LETTERS_AT_ONCE = 4
 };
 
-/* A row's claim to be the pivot: the leading 31 bits of its entry's magnitude, plus 1, and below them its number,
- * complemented so that the first of equals wins. A row that has been a pivot has 0. */
-typedef unsigned long long claim;
-
-static __device__ __forceinline__ unsigned magnitude_key(double x) {
-    return ((unsigned)__double2hiint(x) & INT32_MAX) + 1;
+/* A row's claim to be the pivot is one word: a set bit, the leading 20 bits of its entry's magnitude, and its place,
+ * complemented so that the first of equals wins. A row that has been a pivot claims 0. */
+static __device__ __forceinline__ unsigned claim_of(double x, int place) {
+    return ((unsigned)__double2hiint(x) | 1U << 31 | PLACE_MASK) ^ place;
 }
 
-static __device__ __forceinline__ unsigned magnitude_key(float x) {
-    return (__float_as_uint(x) & INT32_MAX) + 1;
-}
-
-static __device__ __forceinline__ int claimed_row(claim c) {
-    return ~(int)c & ROW_MASK;
+static __device__ __forceinline__ unsigned claim_of(float x, int place) {
+    return (__float_as_uint(x) | 1U << 31 | PLACE_MASK) ^ place;
 }
 
 static __device__ __forceinline__ unsigned warp_max(unsigned value) {
@@ -38,31 +33,32 @@ static __device__ __forceinline__ unsigned warp_max(unsigned value) {
 #endif
 }
 
-/* An entrant for each warp. */
-template <typename Real, int Width>
-struct alignas(16) heat {
-    Real rows[WARPS][Width];
-    claim claims[WARPS];
-
-    __device__ __forceinline__ claim best() const {
-        return max(max(max(claims[0], claims[1]), max(claims[2], claims[3])),
-                   max(max(claims[4], claims[5]), max(claims[6], claims[7])));
-    }
-};
+template <typename Word>
+static __device__ __forceinline__ Word best_of(const Word (&words)[WARPS]) {
+    return max(max(max(words[0], words[1]), max(words[2], words[3])),
+               max(max(words[4], words[5]), max(words[6], words[7])));
+}
 
 /* ---- Between blocks ---- */
 
-/* One entry of a block's best row, with the row's claim. The claim's spare bits hold a stamp of the step. A letter is
- * written and read whole, so it needs no flag and no fence. */
+/* One entry of a block's best row. From the top, its label holds the claim's magnitude, a stamp of the step, and the
+ * row, complemented. A letter is written and read whole, so it needs no flag and no fence. */
 struct alignas(16) letter {
     double value;
-    claim stamped;
+    unsigned long long label;
+};
+
+template <typename Real, int Width>
+struct alignas(16) step_memory {
+    Real own[Width], collected[WARPS][Width];
+    unsigned claims[WARPS];
+    unsigned long long labels[WARPS];
 };
 
 static __device__ __forceinline__ void post(letter *to, letter l) {
 #if __CUDA_ARCH__ >= 750
     asm volatile("{.reg .b128 l; mov.b128 l, {%1, %2}; st.relaxed.gpu.global.b128 [%0], l;}" ::"l"(to),
-                 "l"(__double_as_longlong(l.value)), "l"(l.stamped)
+                 "l"(__double_as_longlong(l.value)), "l"(l.label)
                  : "memory");
 #else
     *to = l;
@@ -72,14 +68,14 @@ static __device__ __forceinline__ void post(letter *to, letter l) {
 static __device__ __forceinline__ letter peek(const letter *from) {
 #if __CUDA_ARCH__ >= 750
     long long value;
-    claim stamped;
+    unsigned long long label;
     asm volatile("{.reg .b128 l; ld.relaxed.gpu.global.b128 l, [%2]; mov.b128 {%0, %1}, l;}"
-                 : "=l"(value), "=l"(stamped)
+                 : "=l"(value), "=l"(label)
                  : "l"(from)
                  : "memory");
-    return {__longlong_as_double(value), stamped};
+    return {__longlong_as_double(value), label};
 #else
-    return {*(const volatile double *)&from->value, *(const volatile claim *)&from->stamped};
+    return {*(const volatile double *)&from->value, *(const volatile unsigned long long *)&from->label};
 #endif
 }
 
@@ -94,7 +90,7 @@ static __device__ __forceinline__ letter collect(const letter *mailbox, int firs
             letters[k] = first + k * WARPS < (int)gridDim.x ? peek(mailbox + (first + k * WARPS) * WIDEST_PANEL) : best;
 #pragma unroll
         for (int k = 0; k < LETTERS_AT_ONCE; k++)
-            stale |= ((unsigned)letters[k].stamped ^ stamp) & ~ROW_MASK;
+            stale |= ((unsigned)letters[k].label ^ stamp) & ~ROW_MASK;
         if (stale) {
 #ifndef __CUDA_ARCH__
             __nanosleep(0); /* a GPU has all the blocks running, and any sleep would lengthen every step */
@@ -103,33 +99,35 @@ static __device__ __forceinline__ letter collect(const letter *mailbox, int firs
         }
 #pragma unroll
         for (int k = 0; k < LETTERS_AT_ONCE; k++)
-            best = letters[k].stamped > best.stamped ? letters[k] : best;
+            best = letters[k].label > best.label ? letters[k] : best;
         first += LETTERS_AT_ONCE * WARPS;
     }
     return best;
 }
 
-/* Posts the block's winner, and fills `final` from all the blocks'. No block gets two steps ahead of another, so two
- * sets of mailboxes are enough. It ends with a barrier. */
+/* The warp that wrote the block's best row posts it, and all collect the blocks' rows. Returns the pivot's row number.
+ * No block gets two steps ahead of another, so two sets of mailboxes are enough. */
 template <typename Real, int Width>
-static __device__ __forceinline__ void hold_final(heat<Real, Width> &final, const heat<Real, Width> &own,
-                                                  letter *mailboxes, int column) {
+static __device__ __forceinline__ int exchange(step_memory<Real, Width> &memory, letter *mailboxes, int column,
+                                               unsigned claim, int row) {
     const int warp = threadIdx.x / CORRIE_WARP, lane = threadIdx.x % CORRIE_WARP;
-    const unsigned stamp = (unsigned)(column + 1) << ROW_BITS;
+    const unsigned stamp = (unsigned)(column % (1 << 11) + 1) << ROW_BITS;
     letter *mailbox = mailboxes + column % 2 * gridDim.x * WIDEST_PANEL + lane;
-    if (warp == 0 && lane < Width) {
-        const claim best = own.best();
-        post(mailbox + blockIdx.x * WIDEST_PANEL,
-             {own.rows[claimed_row(best) / CORRIE_WARP % WARPS][lane], best | stamp});
+    __syncwarp();
+    if (warp == row / CORRIE_WARP % WARPS && lane < Width) {
+        const letter l = {memory.own[lane],
+                          (unsigned long long)(claim & ~PLACE_MASK) << 32 | stamp | (~row & ROW_MASK)};
+        post(mailbox + blockIdx.x * WIDEST_PANEL, l);
     }
     __syncwarp();
     if (lane < Width) {
         const letter best = collect(mailbox, warp, stamp);
-        final.rows[warp][lane] = (Real)best.value;
+        memory.collected[warp][lane] = (Real)best.value;
         if (lane == 0)
-            final.claims[warp] = best.stamped;
+            memory.labels[warp] = best.label;
     }
     __syncthreads();
+    return ~(int)best_of(memory.labels) & ROW_MASK;
 }
 
 /* ---- A thread's rows ---- */
@@ -162,26 +160,21 @@ struct panel_share {
         }
     }
 
-    __device__ __forceinline__ claim best_in_warp() const {
-        unsigned key = 0, tie = 0;
-#pragma unroll
-        for (int r = 0; r < Rows; r++) {
-            const unsigned own = column[r] == UNTAKEN ? magnitude_key(x[r][0]) : 0;
-            tie = r == 0 || own > key ? ~row(r) & ROW_MASK : tie;
-            key = max(key, own);
-        }
-        const unsigned best = warp_max(key);
-        return (claim)best << 32 | warp_max(key == best ? tie : 0);
-    }
-
-    __device__ __forceinline__ void enter(heat<Real, Width> &h, claim best) const {
+    __device__ __forceinline__ unsigned best_in_warp() const {
+        unsigned best = 0;
 #pragma unroll
         for (int r = 0; r < Rows; r++)
-            if (row(r) == claimed_row(best)) {
-                h.claims[threadIdx.x / CORRIE_WARP] = best;
+            best = max(best, column[r] == UNTAKEN ? claim_of(x[r][0], r * THREADS + threadIdx.x) : 0);
+        return warp_max(best);
+    }
+
+    __device__ __forceinline__ void write_row(Real *to, int wanted) const {
 #pragma unroll
-                for (int j = 0; j < Width; j++)
-                    h.rows[threadIdx.x / CORRIE_WARP][j] = x[r][j];
+        for (int r = 0; r < Rows; r++)
+            if (row(r) == wanted) {
+#pragma unroll
+                for (int j = 0; j < Width; j += 2)
+                    *(row_pair<Real> *)(to + j) = {x[r][j], x[r][j + 1]};
             }
     }
 
@@ -233,22 +226,28 @@ struct panel_share {
 
 template <typename Real, int Rows, int Width>
 static __global__ void __launch_bounds__(THREADS, 1) eliminate_panel(corrie_inversion inversion, int first) {
-    __shared__ heat<Real, Width> heats[2];
+    __shared__ step_memory<Real, Width> memory;
     panel_share<Real, Rows, Width> share;
     follow_previous_kernel();
     share.load(inversion, first);
-    claim entrant = share.best_in_warp();
+    unsigned claim = share.best_in_warp();
 #pragma unroll 1
     for (int column = first; column < first + Width; column++) {
-        const bool alone = gridDim.x == 1;
-        heat<Real, Width> &own = heats[alone ? column % 2 : 0], &final = alone ? own : heats[1];
-        share.enter(own, entrant);
+        if (threadIdx.x % CORRIE_WARP == 0)
+            memory.claims[threadIdx.x / CORRIE_WARP] = claim;
         __syncthreads();
-        if (!alone)
-            hold_final(final, own, (letter *)inversion.signals, column);
-        const unsigned row = claimed_row(final.best());
-        share.eliminate(final.rows[(alone ? row / CORRIE_WARP : row / (Rows * THREADS)) % WARPS], row, column);
-        entrant = share.best_in_warp();
+        claim = best_of(memory.claims);
+        int row = blockIdx.x * Rows * THREADS + (~claim & (Rows * THREADS - 1));
+        share.write_row(memory.own, row);
+        const Real *pivot_row = memory.own;
+        if (gridDim.x == 1) {
+            __syncthreads();
+        } else {
+            row = exchange(memory, (letter *)inversion.signals, column, claim, row);
+            pivot_row = memory.collected[(unsigned)row / (Rows * THREADS) % WARPS];
+        }
+        share.eliminate(pivot_row, row, column);
+        claim = share.best_in_warp();
     }
     share.store(inversion, first);
 }

@@ -8,6 +8,7 @@
 #include "dense/inverse_cuda.cuh"
 
 enum {
+    STRIDE = CORRIE_INVERSE_SHIFT, /* in strips, so that a product reads runs of memory, and few pages */
     COLUMNS_ABREAST = 4 /* of tall tiles: they are handed out together, so that Z's rows are shared in the L2 cache */
 };
 
@@ -17,8 +18,8 @@ constexpr size_t DIAGONAL_BYTES = sizeof(Real) * TILE *(PITCH<Real> + 8);
 
 /* Shared memory must be free. It ends with a barrier. */
 template <typename Real>
-static __device__ __forceinline__ void fetch_diagonal(Real *diagonal, const Real *from, int stride) {
-    start_block_copy<TILE>(diagonal, from + copy_column<Real>() * stride + copy_row<Real>(), stride, TILE);
+static __device__ __forceinline__ void fetch_diagonal(Real *diagonal, const Real *from) {
+    start_block_copy<TILE>(diagonal, from + copy_column<Real>() * STRIDE + copy_row<Real>(), STRIDE, TILE);
     end_copy_group();
     await_copies<0>();
     __syncthreads();
@@ -32,24 +33,23 @@ template <typename Shape>
 static __device__ __forceinline__ void solve_tile(const corrie_inversion &inversion, int row, int column,
                                                   bool has_room) {
     using Real = typename Shape::Real;
-    const int top = row * Shape::ROWS, left = column * TILE, stride = (int)inversion.stride;
+    const int top = row * Shape::ROWS, left = column * TILE;
     Real *shared = (Real *)corrie_dynamic_shared, *diagonal = shared + (has_room ? STAGES * Shape::STAGE : 0);
-    Real *z = (Real *)inversion.work + top;
-    const Real *l = (const Real *)inversion.work + CORRIE_INVERSE_SHIFT + left;
+    Real *z = (Real *)inversion.work + corrie_work_row(&inversion, top);
+    const Real *l = (const Real *)inversion.work + corrie_work_row(&inversion, CORRIE_INVERSE_SHIFT + left);
     int32_t *finished = (int32_t *)inversion.signals + 1 + row;
     if (has_room)
-        fetch_diagonal(diagonal, l + left * inversion.stride, stride);
+        fetch_diagonal(diagonal, l + left * STRIDE);
 
     typename Shape::sums c = {};
     for (int done = top; done < left;) {
         const int ready = top + TILE * await_counters(finished, finished, (done - top) / TILE + 1);
-        add_product<Shape, Real>(c, shared, z + done * inversion.stride, l + done * inversion.stride, stride,
-                                 ready - done);
+        add_product<Shape, Real>(c, shared, z + done * STRIDE, l + done * STRIDE, STRIDE, ready - done);
         done = ready;
     }
     if (!has_room) {
         __syncthreads();
-        fetch_diagonal(diagonal, l + left * inversion.stride, stride);
+        fetch_diagonal(diagonal, l + left * STRIDE);
     }
 
     const int from_diagonal = top + pair_row<Shape>() - left - 2 * lane_t();
@@ -60,13 +60,13 @@ static __device__ __forceinline__ void solve_tile(const corrie_inversion &invers
 #pragma unroll
             for (int e = 0; e < 4; e++)
                 c[slab][s][e] = (from_diagonal == 8 * s + e % 2 - 16 * slab - e / 2) - c[slab][s][e];
-        eliminate_below(c[slab], diagonal, diagonal + TILE * PITCH<Real>, TILE);
+        eliminate_below<Shape::EXACT>(c[slab], diagonal, diagonal + TILE * PITCH<Real>, TILE);
     }
-    Real *at = z + (left + 2 * lane_t()) * inversion.stride + pair_row<Shape>();
+    Real *at = z + (left + 2 * lane_t()) * STRIDE + pair_row<Shape>();
 #pragma unroll
     for (int s = 0; s < STRIPS; s++) {
-        store_column(c, s, 0, at + 8 * s * stride);
-        store_column(c, s, 1, at + (8 * s + 1) * stride);
+        store_column(c, s, 0, at + 8 * s * STRIDE);
+        store_column(c, s, 1, at + (8 * s + 1) * STRIDE);
     }
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -109,7 +109,9 @@ static void launch_solve(corrie_context *context, const corrie_inversion *invers
 /* A row of tiles is a chain, which tall tiles make twice as slow, so they need many rows to repay it. */
 template <typename Real>
 static void substitute_as(corrie_context *context, const corrie_inversion *inversion) {
-    if (suits_tall_tiles(context, inversion, (int64_t)inversion->order * inversion->order / 16))
+    if (suits_exact_tiles(inversion))
+        launch_solve<exact_tile<Real>>(context, inversion, 1);
+    else if (suits_tall_tiles(context, inversion, (int64_t)inversion->order * inversion->order / 6))
         launch_solve<tall_tile<Real>>(context, inversion, COLUMNS_ABREAST);
     else
         launch_solve<square_tile<Real>>(context, inversion, 1);
@@ -120,5 +122,6 @@ void corrie_substitute_cuda(corrie_context *context, const corrie_inversion *inv
 }
 
 void corrie_plan_substitution(corrie_inversion *inversion) {
+    inversion->in_strips = true;
     inversion->signal_bytes = (1 + inversion->order / TILE) * (int64_t)sizeof(int32_t);
 }

@@ -6,15 +6,14 @@
 #include "dense/tile.cuh"
 
 /* A warp holds `Slabs` slabs of 16 x 64, each as the strips of tile.cuh, except that a lane's two rows are neighbours:
- * 2g and 2g + 1. Warps lie `Down` by `Across`. */
-template <typename Scalar, int Slabs, int Down = TILE_WARPS, int Across = 1>
+ * 2g and 2g + 1. */
+template <typename Scalar, int Slabs, bool Exact = false>
 struct product_shape {
     using Real = Scalar;
     using sums = Real[Slabs][STRIPS][4];
-    static constexpr int SLABS = Slabs, DOWN = Down, ROWS = 16 * Slabs * Down, COLUMNS = TILE * Across;
-    static constexpr int THREADS = CORRIE_WARP * Down * Across;
-    static constexpr int A_PITCH = ROWS + PITCH<Real> - TILE, B_PITCH = COLUMNS + PITCH<Real> - TILE;
-    static constexpr int STAGE = CHUNK * (A_PITCH + B_PITCH);
+    static constexpr int SLABS = Slabs, ROWS = TILE * Slabs;
+    static constexpr bool EXACT = Exact;
+    static constexpr int A_PITCH = ROWS + PITCH<Real> - TILE, STAGE = CHUNK * (A_PITCH + PITCH<Real>);
     static constexpr size_t SHARED_BYTES = sizeof(Real) * STAGES * STAGE;
 };
 
@@ -23,15 +22,10 @@ struct alignas(2 * sizeof(Real)) row_pair {
     Real upper, lower;
 };
 
-/* The first row of a lane's pair in its first slab, and the first column of its warp. */
+/* The first row of a lane's pair in its first slab. */
 template <typename Shape>
 static __device__ __forceinline__ int pair_row() {
-    return (int)threadIdx.x / CORRIE_WARP % Shape::DOWN * 16 * Shape::SLABS + 2 * lane_g();
-}
-
-template <typename Shape>
-static __device__ __forceinline__ int warp_column() {
-    return (int)threadIdx.x / (CORRIE_WARP * Shape::DOWN) * TILE;
+    return warp_row() * Shape::SLABS + 2 * lane_g();
 }
 
 /* Moves a lane's part of column 2t + `odd` of a strip. `at` is the place of its first pair there. */
@@ -52,77 +46,112 @@ static __device__ __forceinline__ void store_column(const Real (&c)[Slabs][STRIP
         *(row_pair<Real> *)(at + 16 * slab) = {c[slab][strip][odd], c[slab][strip][2 + odd]};
 }
 
-/* How a block's threads copy a chunk of an operand of `Rows` rows, in pieces of 16 bytes. */
-template <typename Real, int Rows, int Threads>
-struct chunk_copy {
-    static constexpr int PIECE = 16 / sizeof(Real), STEP = Threads * PIECE / Rows,
-                         SHARED_PITCH = Rows + PITCH<Real> - TILE;
+/* A thread's place in an operand of `Rows` rows, whose chunks are copied in pieces of 16 bytes. */
+template <typename Real, int Rows>
+struct operand_cursor {
+    static constexpr int PIECE = 16 / sizeof(Real), STEP = TILE_THREADS * PIECE / Rows, PIECES = CHUNK / STEP;
+    static constexpr int SHARED_PITCH = Rows + PITCH<Real> - TILE;
     const Real *from;
-    int place, column;
+    int place, columns_left;
 
-    __device__ __forceinline__ chunk_copy(const Real *operand, int stride) {
-        const int row = (int)threadIdx.x * PIECE % Rows;
-        column = (int)threadIdx.x * PIECE / Rows;
+    __device__ __forceinline__ operand_cursor(const Real *operand, int stride, int depth) {
+        const int row = (int)(threadIdx.x * PIECE % Rows), column = (int)(threadIdx.x * PIECE / Rows);
         from = operand + column * stride + row;
         place = column * SHARED_PITCH + row;
+        columns_left = depth - column;
     }
 
-    __device__ __forceinline__ void start_next(Real *shared, int stride, int columns_left) {
-#pragma unroll
-        for (int j = 0; j < CHUNK; j += STEP)
-            start_copy(shared + place + j * SHARED_PITCH, from + j * stride, j < columns_left - column);
-        from += CHUNK * stride;
+    /* Pieces are started in order. Those past the operand's end become zeros. */
+    __device__ __forceinline__ void start_piece(Real *shared, int stride, int piece) {
+        start_copy(shared + place + piece * STEP * SHARED_PITCH, from, piece * STEP < columns_left);
+        from += STEP * stride;
+        columns_left -= piece == PIECES - 1 ? CHUNK : 0;
     }
 };
 
-template <typename Shape, typename Real>
-static __device__ __forceinline__ void add_eight(typename Shape::sums &c, const Real *a, const Real *b) {
-    Real left[Shape::SLABS][4];
-#pragma unroll
-    for (int slab = 0; slab < Shape::SLABS; slab++)
-#pragma unroll
-        for (int half = 0; half < 2; half++) {
-            const row_pair<Real> pair = *(const row_pair<Real> *)(a + 16 * slab + 4 * half * Shape::A_PITCH);
-            left[slab][2 * half] = pair.upper;
-            left[slab][2 * half + 1] = pair.lower;
-        }
-#pragma unroll
-    for (int s = 0; s < STRIPS; s++) {
-        const Real right[2] = {b[8 * s], b[8 * s + 4 * Shape::B_PITCH]};
-#pragma unroll
-        for (int slab = 0; slab < Shape::SLABS; slab++)
-            multiply_add(c[slab][s], left[slab], right);
+/* A chunk is multiplied in turns, each of one strip over eight columns. A warp issues its instructions in order, so the
+ * tensor cores stay busy only if the other work is spread between the turns: operands are read AHEAD turns early, even
+ * across the barrier, and each turn starts one piece of a later chunk. */
+template <typename Shape>
+struct product_pipeline {
+    using Real = typename Shape::Real;
+    using a_cursor = operand_cursor<Real, Shape::ROWS>;
+    using b_cursor = operand_cursor<Real, TILE>;
+    static constexpr int TURNS = 2 * STRIPS, AHEAD = 4 / Shape::SLABS, B_START = CHUNK * Shape::A_PITCH;
+    static_assert(a_cursor::PIECES + b_cursor::PIECES <= TURNS - AHEAD, "the copies must start before the barrier");
+
+    a_cursor a;
+    b_cursor b;
+    int stride;
+    Real left[2][Shape::SLABS][4], right[TURNS][2];
+
+    __device__ __forceinline__ void start_piece(Real *stage, int turn) {
+        if (turn < a_cursor::PIECES)
+            a.start_piece(stage, stride, turn);
+        else if (turn < a_cursor::PIECES + b_cursor::PIECES)
+            b.start_piece(stage + B_START, stride, turn - a_cursor::PIECES);
+        if (turn == a_cursor::PIECES + b_cursor::PIECES - 1)
+            end_copy_group();
     }
-}
+
+    __device__ __forceinline__ void read_operands(const Real *stage, int turn) {
+        const int column = turn / STRIPS * 8 + lane_t();
+        const Real *b_at = stage + B_START + column * PITCH<Real> + turn % STRIPS * 8 + lane_g();
+        right[turn][0] = b_at[0];
+        right[turn][1] = b_at[4 * PITCH<Real>];
+        if (turn % STRIPS != 0)
+            return;
+#pragma unroll
+        for (int k = 0; k < 2 * Shape::SLABS; k++) {
+            const Real *a_at = stage + (column + k % 2 * 4) * Shape::A_PITCH + pair_row<Shape>() + k / 2 * 16;
+            const row_pair<Real> pair = *(const row_pair<Real> *)a_at;
+            left[turn / STRIPS][k / 2][k % 2 * 2] = pair.upper;
+            left[turn / STRIPS][k / 2][k % 2 * 2 + 1] = pair.lower;
+        }
+    }
+
+    __device__ __forceinline__ void add_chunk(typename Shape::sums &c, Real *spent, const Real *stage,
+                                              const Real *next) {
+#pragma unroll
+        for (int turn = 0; turn < TURNS; turn++) {
+            if (turn + AHEAD == TURNS) {
+                await_copies<STAGES - 2>();
+                __syncthreads();
+            }
+            read_operands(turn + AHEAD < TURNS ? stage : next, (turn + AHEAD) % TURNS);
+            start_piece(spent, turn);
+#pragma unroll
+            for (int slab = 0; slab < Shape::SLABS; slab++)
+                multiply_add_as<Shape::EXACT>(c[slab][turn % STRIPS], left[turn / STRIPS][slab], right[turn]);
+        }
+    }
+};
 
 /* A and B have `depth` columns, `stride` apart. Shared memory must be free, and is in use until the next barrier. */
 template <typename Shape, typename Real>
 static __device__ __forceinline__ void add_product(typename Shape::sums &c, Real *shared, const Real *a, const Real *b,
                                                    int stride, int depth) {
-    constexpr int b_start = CHUNK * Shape::A_PITCH;
-    chunk_copy<Real, Shape::ROWS, Shape::THREADS> a_copy(a, stride);
-    chunk_copy<Real, Shape::COLUMNS, Shape::THREADS> b_copy(b, stride);
-    const auto start_stage = [&](int stage, int columns_left) {
-        if (columns_left > 0) {
-            a_copy.start_next(shared + stage * Shape::STAGE, stride, columns_left);
-            b_copy.start_next(shared + stage * Shape::STAGE + b_start, stride, columns_left);
-        }
-        end_copy_group();
-    };
+    using pipeline = product_pipeline<Shape>;
+    constexpr int last = (STAGES - 1) * Shape::STAGE;
+    pipeline p = {{a, stride, depth}, {b, stride, depth}, stride};
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES - 1; stage++)
-        start_stage(stage, depth - stage * CHUNK);
-    const Real *a_lane = shared + lane_t() * Shape::A_PITCH + pair_row<Shape>();
-    const Real *b_lane = shared + b_start + lane_t() * Shape::B_PITCH + warp_column<Shape>() + lane_g();
+    for (int stage = 0; stage < last; stage += Shape::STAGE)
+#pragma unroll
+        for (int turn = 0; turn < pipeline::TURNS; turn++)
+            p.start_piece(shared + stage, turn);
+    await_copies<STAGES - 2>();
+    __syncthreads();
+#pragma unroll
+    for (int turn = 0; turn < pipeline::AHEAD; turn++)
+        p.read_operands(shared, turn);
 #pragma unroll 1
-    for (int stage = 0; depth > 0; depth -= CHUNK, stage = stage + 1 == STAGES ? 0 : stage + 1) {
-        const Real *a_stage = a_lane + stage * Shape::STAGE, *b_stage = b_lane + stage * Shape::STAGE;
-        await_copies<STAGES - 2>();
-        __syncthreads();
-        add_eight<Shape>(c, a_stage, b_stage);
-        start_stage(stage == 0 ? STAGES - 1 : stage - 1, depth - (STAGES - 1) * CHUNK);
-        add_eight<Shape>(c, a_stage + 8 * Shape::A_PITCH, b_stage + 8 * Shape::B_PITCH);
+    for (int spent = last, stage = 0; depth > 0; depth -= CHUNK) {
+        const int next = stage == last ? 0 : stage + Shape::STAGE;
+        p.add_chunk(c, shared + spent, shared + stage, shared + next);
+        spent = stage;
+        stage = next;
     }
+    await_copies<0>();
 }
 
 #endif

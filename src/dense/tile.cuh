@@ -318,8 +318,17 @@ static __device__ __forceinline__ void invert_diagonal_blocks(const Real *tile, 
     }
 }
 
+/* Unless `Exact`, single precision may lose two bits to the tensor cores. */
+template <bool Exact, typename Real>
+static __device__ __forceinline__ void multiply_add_as(Real (&c)[4], const Real (&a)[4], const Real (&b)[2]) {
+    if constexpr (Exact && sizeof(Real) == sizeof(float))
+        multiply_add_portable(c, a, b);
+    else
+        multiply_add(c, a, b);
+}
+
 /* Eliminates the pivots of the factored diagonal tile from a tile below it, wholly in each warp's registers. */
-template <typename Real>
+template <bool Exact = false, typename Real>
 static __device__ __forceinline__ void eliminate_below(Real (&c)[STRIPS][4], const Real *tile, const Real *inverses,
                                                        int pivots) {
 #pragma unroll
@@ -329,13 +338,13 @@ static __device__ __forceinline__ void eliminate_below(Real (&c)[STRIPS][4], con
         const Real *inverse = inverses + (8 * s + lane_g()) * 8 + 2 * lane_t();
         const Real given[4] = {c[s][0], c[s][2], c[s][1], c[s][3]}, by[2] = {inverse[0], inverse[1]};
         c[s][0] = c[s][1] = c[s][2] = c[s][3] = 0;
-        multiply_add(c[s], given, by);
+        multiply_add_as<Exact>(c[s], given, by);
         const Real left[4] = {-c[s][0], -c[s][2], -c[s][1], -c[s][3]};
         const Real *column = tile + (8 * s + 2 * lane_t()) * PITCH<Real> + lane_g();
 #pragma unroll
         for (int later = s + 1; later < STRIPS; later++) {
             const Real right[2] = {column[8 * later], column[8 * later + PITCH<Real>]};
-            multiply_add(c[later], left, right);
+            multiply_add_as<Exact>(c[later], left, right);
         }
     }
 }
