@@ -65,7 +65,9 @@ def burgers(side: int, is_shuffled: bool) -> System:
 def buckley_leverett(cells: int) -> System:
     numbers = np.arange(cells + 1)
     tables = {"u": 1.0 * (numbers == 0), "cell": (numbers[1:], numbers[:-1], np.zeros(cells))}
-    return System(BUCKLEY_LEVERETT, tables, numbers == 0, lambda s: s[1:] + 100 * np.diff(s**2 / (s**2 + (1 - s) ** 2 / 2)))
+    return System(
+        BUCKLEY_LEVERETT, tables, numbers == 0, lambda s: s[1:] + 100 * np.diff(s**2 / (s**2 + (1 - s) ** 2 / 2))
+    )
 
 
 def diffusion(side: int) -> System:
@@ -76,7 +78,11 @@ def diffusion(side: int) -> System:
     start = hump(side).ravel()
     return System(
         DIFFUSION,
-        {"u": start, "cell": (cell, *around, start[cell]), "edge": np.setdiff1d(grid, cell)},
+        {
+            "u": start,
+            "cell": (cell, *around, start[cell]),
+            "edge": np.r_[grid[0], grid[-1], grid[1:-1, 0], grid[1:-1, -1]],
+        },
         np.zeros(side * side, bool),
         lambda u: u[cell] ** 3 - start[cell] + 4 * u[cell] - sum(u[k] for k in around),
     )
@@ -97,7 +103,9 @@ def measure(name: str, system: System, context: corrie.Context, repeats: int, **
             again.append(time.perf_counter() - began)
     times = "".join(f"{1e3 * statistics.median(seconds[1:]):9.1f}" for seconds in (first, setup, again))
     norm = np.linalg.norm(system.residuals(fit["u"]))
-    print(f"{name:18}{fit.method:14}{fit.linear_solver:17}{times}{fit.iterations:7}{norm:10.1e}  {fit.status}", flush=True)
+    print(
+        f"{name:18}{fit.method:14}{fit.linear_solver:17}{times}{fit.iterations:7}{norm:10.1e}  {fit.status}", flush=True
+    )
 
 
 def main() -> None:
@@ -112,8 +120,9 @@ def main() -> None:
         measure(name, system, context, repeats)
         measure(name, system, context, repeats, method="lm", linear_solver="sparse-cholesky")
     measure("Buckley-Leverett", buckley_leverett(2000), context, repeats)
+    square = diffusion(side)
     for method in ("auto", "lm"):
-        measure("Diffusion", diffusion(side), context, repeats, method=method)
+        measure("Diffusion", square, context, repeats, method=method)
 
 
 if __name__ == "__main__":

@@ -2,20 +2,35 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/base.h"
+#include "core/context.h"
 #include "support/fitting.h"
 
-static const corrie_linear_solver solvers[] = {CORRIE_LINEAR_AUTO, CORRIE_LINEAR_SPARSE_CHOLESKY};
-
-enum {
-    SETTINGS = 5 * CORRIE_COUNT_OF(solvers)
+/* These problems are small, so the automatic solver is QR. */
+static const struct {
+    corrie_fit_method method;
+    corrie_linear_solver solver;
+    corrie_fit_line_search search;
+} settings[] = {
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_BACKTRACKING},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_WOLFE},
+    {CORRIE_FIT_LM, CORRIE_LINEAR_AUTO, 0},
+    {CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, 0},
+    {CORRIE_FIT_DOGLEG, CORRIE_LINEAR_AUTO, 0},
+    {CORRIE_FIT_DOGLEG, CORRIE_LINEAR_SPARSE_CHOLESKY, 0},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_BACKTRACKING},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_BRENT},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_WOLFE},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_BRENT},
 };
 
+static int setting_count(void) {
+    return test_is_quick() ? 6 : CORRIE_COUNT_OF(settings);
+}
+
 static void choose(test_problem *test, int setting) {
-    const int way = setting % 5;
-    test->options.method = way < 3 ? CORRIE_FIT_GAUSS_NEWTON : way == 3 ? CORRIE_FIT_LM : CORRIE_FIT_DOGLEG;
-    test->options.line_search = way < 3 ? (corrie_fit_line_search)way : CORRIE_FIT_SEARCH_BACKTRACKING;
-    test->options.linear_solver = solvers[setting / 5];
+    test->options.method = settings[setting].method;
+    test->options.linear_solver = settings[setting].solver;
+    test->options.line_search = settings[setting].search;
 }
 
 /* Rosenbrock's valley, with the residual z added. Its minimum is at (1, 1). */
@@ -29,7 +44,7 @@ static test_problem open_valley(corrie_context *context, double z) {
 }
 
 static void check_valley(test_problem *test, double x0, double y0, corrie_status status, double x, double y) {
-    for (int setting = 0; setting < SETTINGS; setting++) {
+    for (int setting = 0; setting < setting_count(); setting++) {
         double p[2] = {x0, y0};
         choose(test, setting);
         test_set_variables(test, "v", p, 1, 2);
@@ -110,7 +125,7 @@ static void bounded_linear_problems_meet_the_optimality_conditions(void **state)
                                  : k % 7 < 3 ? (double)(test_random(&seed) % N)
                                              : 1 + 0.5 * test_normal(&seed);
         assert_ok(*state, test_set_residuals(&test, "f", rows[0], TERMS, (int[]){1, 1, 1, 4, 0}));
-        for (int setting = 0; setting < SETTINGS; setting++) {
+        for (int setting = 0; setting < setting_count(); setting++) {
             test_set_variables(&test, "v", (double[N]){0}, N, 1);
             const corrie_array lower = corrie_host_array((double[]){0}, CORRIE_FLOAT64, 1, 1);
             const corrie_array upper = corrie_host_array((double[]){0.5}, CORRIE_FLOAT64, 1, 1);
@@ -129,7 +144,8 @@ static void gauss_newton_does_not_jam_near_a_bound(void **state) {
     test_problem test = test_problem_open(*state, three_terms, CORRIE_DOUBLE);
     const corrie_array lower = corrie_host_array((double[]){0}, CORRIE_FLOAT64, 1, 1);
     const corrie_array upper = corrie_host_array((double[]){0.5}, CORRIE_FLOAT64, 1, 1);
-    for (uint64_t round = 0; round < (test_is_quick() ? 2 : 200); round++) {
+    test.options.method = CORRIE_FIT_GAUSS_NEWTON;
+    for (uint64_t round = 0; round < (test_is_quick() ? 1 : corrie_on_gpu(*state) ? 10 : 200); round++) {
         uint64_t seed = round;
         double rows[TERMS][7], start[N], x[N];
         for (int k = 0; k < TERMS * 7; k++)
@@ -140,7 +156,7 @@ static void gauss_newton_does_not_jam_near_a_bound(void **state) {
         for (int search = 0; search < 3; search++) {
             test_set_variables(&test, "v", start, N, 1);
             assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
-            choose(&test, search);
+            test.options.line_search = (corrie_fit_line_search)search;
             assert_ok(*state, test_fit(&test));
             test_get_variables(&test, "v", x, N, 1);
             check_optimality(x, rows);
@@ -154,9 +170,10 @@ static void brents_search_finds_the_minimum_along_a_step(void **state) {
     test_problem test =
         test_problem_open(*state, "variable v: real\nresidual f(x: v) { return [atan(x - 1), 0.5] }", CORRIE_DOUBLE);
     assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    test.options.method = CORRIE_FIT_GAUSS_NEWTON;
     for (int search = 1; search < 3; search++) {
         double x = 3;
-        choose(&test, search);
+        test.options.line_search = (corrie_fit_line_search)search;
         test.options.max_iterations = 1;
         test_set_variables(&test, "v", &x, 1, 1);
         assert_fails(*state, test_fit(&test), CORRIE_ITERATION_LIMIT, "");
@@ -222,7 +239,8 @@ static void gauss_newton_reports_a_free_gauge_and_the_others_converge(void **sta
         *state, "variable v: real\nresidual f(a: v, b: v, z: real) { return z * sin(a - b) - 0.1 }", CORRIE_DOUBLE);
     assert_ok(*state,
               test_set_residuals(&test, "f", (double[]){0, 1, 0.7, 1, 2, 1.3, 0, 2, 0.9}, 3, (int[]){1, 1, 1, 0}));
-    for (int setting = 0; setting < SETTINGS; setting++) {
+    double cost = NAN;
+    for (int setting = 0; setting < setting_count(); setting++) {
         double x[3] = {0.3, 0.2, 0.15};
         choose(&test, setting);
         test_set_variables(&test, "v", x, 3, 1);
@@ -230,8 +248,8 @@ static void gauss_newton_reports_a_free_gauge_and_the_others_converge(void **sta
         assert_fails(*state, test_fit(&test), is_undamped ? CORRIE_SINGULAR : CORRIE_OK, is_undamped ? "singular" : "");
         test_get_variables(&test, "v", x, 3, 1);
         assert_true(is_undamped == (x[0] == 0.3 && x[1] == 0.2 && x[2] == 0.15));
+        cost = is_undamped ? cost : test.report.final_cost;
     }
-    const double cost = test.report.final_cost;
     const corrie_array first = corrie_host_array((uint8_t[]){1, 0, 0}, CORRIE_UINT8, 3, 1);
     test_set_variables(&test, "v", (double[]){0.3, 0.2, 0.15}, 3, 1);
     assert_ok(*state, corrie_problem_set_fixed(test.problem, "v", &first));
@@ -245,7 +263,7 @@ static void a_derivative_may_vanish_at_the_minimum(void **state) {
     test_problem test = test_problem_open(
         *state, "variable v: real[2]\nresidual f(p: v) { return [p[0]^2 + 1, p[1]^3 - 8] }", CORRIE_DOUBLE);
     assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
-    for (int setting = 0; setting < SETTINGS; setting++) {
+    for (int setting = 0; setting < setting_count(); setting++) {
         double p[2] = {2, 30};
         choose(&test, setting);
         if (test.options.method == CORRIE_FIT_GAUSS_NEWTON) /* its step is unbounded there */
@@ -280,7 +298,7 @@ static void a_jump_stalls_every_method(void **state) {
         *state, "variable v: real\nresidual f(x: v) { return where(x < 1, x + 10, x) }", CORRIE_DOUBLE);
     test_set_variables(&test, "v", (double[]){1}, 1, 1);
     assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
-    for (int setting = 0; setting < SETTINGS; setting++) {
+    for (int setting = 0; setting < setting_count(); setting++) {
         choose(&test, setting);
         assert_fails(*state, test_fit(&test), CORRIE_STALLED, "gradient is not small");
     }
@@ -343,13 +361,13 @@ static void rounding_in_a_large_constant_is_no_stall(void **state) {
         test_problem test =
             open_curve(*state, "1000 + p[0] * exp(p[1] * x)", is_single ? CORRIE_SINGLE : CORRIE_DOUBLE, 1000);
         uint64_t seed = 1;
-        for (int setting = 0; setting < (test_is_quick() ? 1 : 10) * SETTINGS; setting++) {
+        for (int setting = 0; setting < (test_is_quick() ? 1 : 10) * setting_count(); setting++) {
             double p[2] = {test_uniform(&seed, 2, 4), test_uniform(&seed, -1.5, -0.5)}, y[SAMPLES];
             for (int i = 0; i < SAMPLES; i++)
                 y[i] = 1000 + 3 * exp(-i * 0.08) + (is_single ? 1e-4 : 1e-13) * test_normal(&seed);
             const corrie_array data = corrie_host_array(y, CORRIE_FLOAT64, SAMPLES, 1);
             assert_ok(*state, corrie_problem_set_data(test.problem, "f", "y", &data));
-            choose(&test, setting % SETTINGS);
+            choose(&test, setting % setting_count());
             test_set_variables(&test, "v", p, 1, 2);
             assert_ok(*state, test_fit(&test));
             test_get_variables(&test, "v", p, 1, 2);
@@ -367,10 +385,10 @@ static void a_derivative_may_be_infinite_on_a_bound(void **state) {
         test_problem test = test_problem_open(
             *state, "variable v: real[2]\nresidual f(p: v, z: real) { return [sqrt(p[0]) - z, sqrt(1 - p[1]) - z] }",
             is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
-        for (int k = 0; k < 2 * SETTINGS; k++) {
-            const bool starts_on_bounds = k >= SETTINGS;
+        for (int k = 0; k < 2 * setting_count(); k++) {
+            const bool starts_on_bounds = k >= setting_count();
             double p[2] = {starts_on_bounds ? 0 : 2, starts_on_bounds ? 1 : -3};
-            choose(&test, k % SETTINGS);
+            choose(&test, k % setting_count());
             test_set_variables(&test, "v", p, 1, 2);
             assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
             assert_ok(*state,

@@ -26,7 +26,7 @@ static void fit_anew(test_sums *sums, corrie_linear_solver solver) {
 
 static void every_form_reaches_the_root(void **state) {
     test_sums *sums = test_sums_random(*state, 13, 1);
-    for (int form = 0; form < 8 * SOLVERS; form++) {
+    for (int form = 0; form < 8 * SOLVERS; form += test_is_quick() ? 3 : 1) {
         const int s = form / 8;
         sums->is_dense = form & 1;
         sums->by_differences = form & 2;

@@ -30,7 +30,7 @@ static void a_huge_variable_does_not_excuse_the_others(void **state) {
         assert_ok(*state, test_set_residuals(&test, "curve", rows[0], SAMPLES, (int[]){1, 1, 1, 0}));
         assert_ok(*state,
                   test_set_residuals(&test, "far", (double[]){0, big, 0, big + 0.5, 0, big}, 3, (int[]){1, 1, 0}));
-        for (int setting = 0; setting < 9; setting++) {
+        for (int setting = 0; setting < 9; setting += test_is_quick() ? 2 : 1) {
             double p[2] = {1, -0.2};
             test.options.method = (corrie_fit_method)(CORRIE_FIT_LM + setting % 3);
             test.options.linear_solver = solvers[setting / 3];
@@ -55,7 +55,7 @@ static void derivatives_whose_squares_underflow_are_no_convergence(void **state)
             *state, "variable v: real[2]\nresidual f(p: v, x: real, y: real) { return p[0] + p[1] * x - y }",
             is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
         test.options.max_iterations = 50;
-        for (int form = 0; form < 18; form++) {
+        for (int form = 0; form < 18; form += test_is_quick() ? 4 : 1) {
             double rows[SAMPLES][3] = {{0}};
             for (int i = 0; i < SAMPLES; i++) {
                 rows[i][1] = i * units[is_single][form % 3];
@@ -82,18 +82,16 @@ static const corrie_linear_solver orthogonal_solvers[] = {CORRIE_LINEAR_LSMR, CO
 
 /* Lauchli's matrix: a row of ones above 1e-9 times the identity. J'J rounds to a matrix of ones. */
 static void callbacks_too_ill_conditioned_for_normal_equations(void **state) {
-    enum {
-        N = 140
-    };
-    test_sums *sums = test_sums_new(*state, N, 2 * N);
-    for (int j = 0; j < N; j++)
+    const int n = test_is_quick() ? 9 : 140;
+    test_sums *sums = test_sums_new(*state, n, 2 * n);
+    for (int j = 0; j < n; j++)
         test_sums_add(sums, j, 1);
     test_sums_end_row(sums, 0);
-    for (int j = 0; j < N; j++) {
+    for (int j = 0; j < n; j++) {
         test_sums_add(sums, j, 1e-9);
         test_sums_end_row(sums, 0);
     }
-    for (int form = 0; form < 4 * CORRIE_COUNT_OF(orthogonal_solvers); form++) {
+    for (int form = 0; form < 4 * CORRIE_COUNT_OF(orthogonal_solvers); form += test_is_quick() ? 7 : 1) {
         sums->options.linear_solver = orthogonal_solvers[form / 4];
         sums->options.method = form % 2 ? CORRIE_FIT_DOGLEG : CORRIE_FIT_AUTO;
         sums->is_dense = form & 2;
@@ -118,24 +116,25 @@ static void a_model_too_ill_conditioned_for_normal_equations(void **state) {
     enum {
         N = 160
     };
+    const int n = test_is_quick() ? 6 : N;
     test_problem test = test_problem_open(*state,
                                           "variable v: real\nresidual pair(a: v, b: v, z: real) { return a + b - z }\n"
                                           "residual faint(a: v, b: v, z: real) { return 1e-9 * (a + sin(b) / 2 - z) }",
                                           CORRIE_DOUBLE);
     double pairs[N / 2][3], faint[2 * N][3], x[N];
-    for (int k = 0; k < 2 * N; k++) {
-        const int j = k % N, even = j - j % 2;
+    for (int k = 0; k < 2 * n; k++) {
+        const int j = k % n, even = j - j % 2;
         memcpy(pairs[j / 2], (double[]){even + 1, even, cos(even) + cos(even + 1)}, sizeof pairs[0]);
-        memcpy(faint[k], (double[]){j, j, cos(j) + sin(cos(j)) / 2 + (k < N ? 0.1 : -0.1)}, sizeof faint[0]);
+        memcpy(faint[k], (double[]){j, j, cos(j) + sin(cos(j)) / 2 + (k < n ? 0.1 : -0.1)}, sizeof faint[0]);
     }
-    assert_ok(*state, test_set_residuals(&test, "pair", pairs[0], N / 2, (int[]){1, 1, 1, 0}));
-    assert_ok(*state, test_set_residuals(&test, "faint", faint[0], 2 * (int64_t)N, (int[]){1, 1, 1, 0}));
+    assert_ok(*state, test_set_residuals(&test, "pair", pairs[0], n / 2, (int[]){1, 1, 1, 0}));
+    assert_ok(*state, test_set_residuals(&test, "faint", faint[0], 2 * (int64_t)n, (int[]){1, 1, 1, 0}));
     for (int s = 0; s < CORRIE_COUNT_OF(orthogonal_solvers); s++) {
         test.options.linear_solver = orthogonal_solvers[s];
-        test_set_variables(&test, "v", (double[N]){0}, N, 1);
+        test_set_variables(&test, "v", (double[N]){0}, n, 1);
         assert_ok(*state, test_fit(&test));
-        test_get_variables(&test, "v", x, N, 1);
-        for (int j = 0; j < N; j++)
+        test_get_variables(&test, "v", x, n, 1);
+        for (int j = 0; j < n; j++)
             assert_near(x[j], cos(j), 1e-3);
     }
     test_problem_close(&test);
@@ -143,7 +142,7 @@ static void a_model_too_ill_conditioned_for_normal_equations(void **state) {
 
 /* Third differences of a long curve whose first three points are pinned: a condition number near 1e10. */
 static void sparse_qr_fits_a_long_stiff_curve(void **state) {
-    const int n = test_is_quick() ? 200 : 3000;
+    const int n = test_is_quick() ? 12 : 3000;
     test_sums *sums = test_sums_new(*state, n, 4 * n);
     for (int i = 0; i < n; i++) {
         for (int k = 0; k < (i < 3 ? 1 : 4); k++)

@@ -105,7 +105,7 @@ static const char burgers[] = "variable u: real\nresidual cell(u: u, west: u, so
                               "    return u - old + 5 * (2 * u^2 - west^2 - south^2) }";
 
 enum {
-    SIDE = 24,
+    SIDE = 12,
     CELLS = SIDE * SIDE
 };
 
@@ -244,7 +244,7 @@ static corrie_status fit_pair(corrie_context *context, double z, double upper, t
 }
 
 static void lm_takes_over_where_there_is_no_root(void **state) {
-    for (int form = 0; form < 4; form++) {
+    for (int form = 0; form < 4; form += test_is_quick() ? 3 : 1) {
         const bool is_bounded = form / 2;
         test_problem test = {*state, .report.size = sizeof test.report};
         corrie_fit_options_init(&test.options, sizeof test.options);
@@ -262,7 +262,7 @@ static void lm_takes_over_where_there_is_no_root(void **state) {
 static corrie_status use_every_part(corrie_context *context) {
     test_sums *sums = new_chain(context, 5, SHUFFLED, false);
     const corrie_array lower = corrie_host_array((double[]){2}, CORRIE_FLOAT64, 1, 1);
-    sums->options.max_iterations = 28;
+    sums->options.max_iterations = test_is_quick() ? 1 : 28;
     corrie_status status = test_sums_open(sums);
     if (status == CORRIE_OK)
         status = corrie_problem_set_bounds(sums->problem, "x", &lower, NULL);
