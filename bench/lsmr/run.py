@@ -17,7 +17,6 @@ import corrie
 import cupy
 import cupyx.scipy.sparse
 import cupyx.scipy.sparse.linalg
-import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
@@ -26,6 +25,7 @@ Array: TypeAlias = Any  # dense or sparse, on the host or the device
 DATA = Path(os.environ.get("CORRIE_TEST_DATA") or Path(__file__).resolve().parents[3] / "shared/data") / "matrices"
 COPY_RATE = 3.02e12
 TOLERANCE = 1e-10
+GENERATED = ["slopes-3000", "slopes-1000", "slopes-300", "rays-1500", "rays-300"]
 
 
 def timed(solve: Callable[[], Any], repeats: int) -> tuple[float, Any]:
@@ -42,7 +42,7 @@ def timed(solve: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 
 def load(name: str) -> Array:
     if (DATA / name).exists():
-        return scipy.sparse.csr_matrix(scipy.io.mmread(DATA / name), dtype=float)
+        return scipy.sparse.csr_matrix(corrie.read(DATA / name), dtype=float)
     made = corrie.generate(name)
     return scipy.sparse.csr_matrix((made.data, (made.row, made.col)), shape=made.shape)
 
@@ -96,7 +96,7 @@ def heading(*titles: str) -> None:
 
 def against_cupy() -> None:
     heading("LSMR", "Rows x columns", "Iterations", "Corrie, ms each", "Share of the limit", "CuPy", "Ratio")
-    for names in (["slopes-3000", "slopes-1000", "slopes-300", "rays-1500", "rays-300"], real_problems()):
+    for names in (GENERATED, real_problems()):
         ratios = []
         for title, _, a, b in problems(names, 0.1):
             seconds, result = time_corrie(a, b, "lsmr", 200, tolerance=TOLERANCE)
@@ -114,7 +114,7 @@ def against_cupy() -> None:
 def against_scipy() -> None:
     """Whole solves from host memory, with set-up. SciPy makes as many iterations as Corrie."""
     heading("LSQR", "Iterations", "SciPy, ms", "Corrie on the GPU", "Ratio", "On the CPU", "Ratio")
-    for title, a, on_device, b in problems(["slopes-300", "rays-300", *real_problems()], 0.1):
+    for title, a, on_device, b in problems(["slopes-300", "rays-150", *real_problems()], 0.1):
         host_b, figures = b.get(), []
         solve = partial(corrie.solve, a, host_b, "lsqr", tolerance=1e-8)
         runs = [timed(partial(solve, device=device), 3) for device in ("cuda", "cpu")]

@@ -25,12 +25,8 @@ struct spread_vector {
     double *own, *mail;
     int first, stamp;
 
-    __device__ double look(int i) const {
-        return peek(mail + i);
-    }
-
-    __device__ double open(int i, double seen) const {
-        return collect(mail + i, seen, stamp);
+    __device__ double open(double seen) const {
+        return trimmed(seen);
     }
 
     __device__ void set(int i, double value) const {
@@ -126,22 +122,19 @@ static __device__ double2 meet(const notice_board &board, double2 *boxes, int st
         post(boxes + blockIdx.x, own.x, own.y, stamp);
     double2 sums = make_double2(0, 0);
     for (int first = lane; first < blocks; first += BOXES * CORRIE_WARP) {
-        double2 seen[BOXES];
-        for (;; __nanosleep(0)) {
-            bool complete = true;
-#pragma unroll
-            for (int k = 0; k < BOXES; k++)
-                seen[k] = peek(boxes + min(first + k * CORRIE_WARP, blocks - 1));
-#pragma unroll
-            for (int k = 0; k < BOXES; k++)
-                complete = complete && bears(seen[k].x, stamp) && bears(seen[k].y, stamp);
-            if (complete)
-                break;
-        }
+        double2 seen[BOXES] = {};
+        int places[BOXES];
+        bool awaited[BOXES];
 #pragma unroll
         for (int k = 0; k < BOXES; k++) {
-            sums.x += first + k * CORRIE_WARP < blocks ? trimmed(seen[k].x) : 0;
-            sums.y += first + k * CORRIE_WARP < blocks ? trimmed(seen[k].y) : 0;
+            places[k] = first + k * CORRIE_WARP;
+            awaited[k] = places[k] < blocks;
+        }
+        collect_together(boxes, places, awaited, stamp, seen);
+#pragma unroll
+        for (int k = 0; k < BOXES; k++) {
+            sums.x += trimmed(seen[k].x);
+            sums.y += trimmed(seen[k].y);
         }
     }
     return make_double2(corrie_warp_sum(sums.x), corrie_warp_sum(sums.y));

@@ -59,17 +59,12 @@ static __device__ double next_p(double z, double p, double beta) {
 struct spread_p {
     typedef double2 letter;
     const double *own;
-    const double2 *pairs;
+    const double2 *mail;
     double beta;
     int stamp;
 
-    __device__ double2 look(int i) const {
-        return peek(pairs + i);
-    }
-
-    __device__ double open(int i, double2 seen) const {
-        const double2 pair = collect(pairs + i, seen, stamp);
-        return next_p(pair.x, pair.y, beta);
+    __device__ double open(double2 pair) const {
+        return next_p(trimmed(pair.x), trimmed(pair.y), beta);
     }
 };
 

@@ -51,6 +51,10 @@ static __device__ inline bool bears(double value, int stamp) {
     return ((__double_as_longlong(value) ^ stamp) & 1) == 0;
 }
 
+static __device__ inline bool bears(double2 pair, int stamp) {
+    return bears(pair.x, stamp) && bears(pair.y, stamp);
+}
+
 static __device__ inline void post(double *to, double value, int stamp) {
 #if __CUDA_ARCH__ >= 750
     asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(to), "l"(stamped(value, stamp)) : "memory");
@@ -90,20 +94,32 @@ static __device__ inline double2 peek(const double2 *from) {
 }
 
 /* `seen` is a first look at the place. */
-static __device__ inline double collect(const double *from, double seen, int stamp) {
+static __device__ inline double2 collect(const double2 *from, double2 seen, int stamp) {
     while (!bears(seen, stamp)) {
         __nanosleep(0);
         seen = peek(from);
     }
-    return trimmed(seen);
+    return make_double2(trimmed(seen.x), trimmed(seen.y));
 }
 
-static __device__ inline double2 collect(const double2 *from, double2 seen, int stamp) {
-    while (!bears(seen.x, stamp) || !bears(seen.y, stamp)) {
-        __nanosleep(0);
-        seen = peek(from);
+/* Waits for several places at the price of one. */
+template <typename Letter, int COUNT>
+static __device__ void collect_together(const Letter *mail, const int (&places)[COUNT], bool (&awaited)[COUNT],
+                                        int stamp, Letter (&seen)[COUNT]) {
+    for (;; __nanosleep(0)) {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+            if (awaited[k])
+                seen[k] = peek(mail + places[k]);
+        bool complete = true;
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) {
+            awaited[k] = awaited[k] && !bears(seen[k], stamp);
+            complete = complete && !awaited[k];
+        }
+        if (complete)
+            return;
     }
-    return make_double2(trimmed(seen.x), trimmed(seen.y));
 }
 
 /* The entries stay in device memory if the block has no room for them. */
@@ -140,13 +156,14 @@ static __device__ inline block_rows lay_out(const corrie_fused_rows &fused, char
     return own;
 }
 
-/* Sets the products of the entries with a vector, of which the block has the rows `held` as `vector.own`. It takes a
- * first look at any other element, and later opens what it saw. The block must synchronise before it sums them. */
+/* Sets the products of the entries with a vector, of which the block has the rows `held` as `vector.own`. The others
+ * are opened from `vector.mail`. The block must synchronise before it sums the products. */
 template <typename Vector>
 static __device__ void multiply_entries(const block_rows &own, const block_rows &held, const Vector &vector) {
     double folded = 0;
     for (int first = (int)threadIdx.x; first < own.entries; first += BATCH * THREADS) {
         typename Vector::letter seen[BATCH];
+        bool awaited[BATCH];
         double values[BATCH];
         int columns[BATCH];
 #pragma unroll
@@ -154,15 +171,13 @@ static __device__ void multiply_entries(const block_rows &own, const block_rows 
             const int entry = min(first + k * THREADS, own.entries - 1);
             columns[k] = own.columns[entry];
             values[k] = corrie_real_at(own.values, entry, own.single_values);
+            awaited[k] = first + k * THREADS < own.entries && !held.holds(columns[k]);
         }
-#pragma unroll
-        for (int k = 0; k < BATCH; k++)
-            if (first + k * THREADS < own.entries && !held.holds(columns[k]))
-                seen[k] = vector.look(columns[k]);
+        collect_together(vector.mail, columns, awaited, vector.stamp, seen);
 #pragma unroll
         for (int k = 0; k < BATCH && first + k * THREADS < own.entries; k++) {
-            const double product = values[k] * (held.holds(columns[k]) ? vector.own[columns[k] - held.first]
-                                                                       : vector.open(columns[k], seen[k]));
+            const double product =
+                values[k] * (held.holds(columns[k]) ? vector.own[columns[k] - held.first] : vector.open(seen[k]));
             own.products[first + k * THREADS] = product;
             folded += product;
         }
