@@ -74,42 +74,54 @@ static corrie_status give_up(minimisation *run) {
         descent->arrival.projected_gradient);
 }
 
-/* Forward differences are too rough to end on. */
-static bool sharpens_differences(corrie_landscape *landscape) {
-    const bool does = landscape->problem->objective && landscape->has_differences &&
-                      landscape->differences == CORRIE_FORWARD_DIFFERENCES;
-    if (does)
-        landscape->differences = CORRIE_CENTRAL_DIFFERENCES;
-    return does;
+static bool has_forward_differences(const corrie_landscape *landscape) {
+    return landscape->problem->objective && landscape->has_differences &&
+           landscape->differences == CORRIE_FORWARD_DIFFERENCES;
 }
 
+static corrie_status take_central_differences(minimisation *run) {
+    run->descent.landscape.differences = CORRIE_CENTRAL_DIFFERENCES;
+    run->watch.progress_at = run->watch.calm_since = run->watch.iteration;
+    run->watch.last_step = NAN;
+    return corrie_descent_refresh(&run->descent);
+}
+
+static corrie_status take_step(minimisation *run, bool afresh, corrie_line_result *line) {
+    run->watch.last_cost = run->descent.cost;
+    run->watch.last_step = NAN;
+    CORRIE_TRY(run->descent.method->aim(&run->descent, afresh));
+    if (!corrie_watch_is_idle(&run->watch))
+        CORRIE_TRY(corrie_descent_step(&run->descent, line));
+    if (line->outcome == CORRIE_LINE_FAILED)
+        return CORRIE_OK;
+    corrie_watch_step(&run->watch, &run->descent, &line->point);
+    return tell_progress(run);
+}
+
+/* After a failed search the method starts afresh, once. Forward differences are given up at the first sign that they
+ * mislead, and in single precision are too rough to end on. */
 static corrie_status iterate(minimisation *run) {
     corrie_descent *descent = &run->descent;
-    corrie_watch *watch = &run->watch;
     CORRIE_TRY(tell_progress(run));
     for (bool afresh = true;;) {
-        CORRIE_TRY(corrie_test_convergence(watch, descent, false, &run->report.stop_reason));
-        if (run->report.stop_reason)
+        const bool is_rough = has_forward_differences(&descent->landscape);
+        CORRIE_TRY(corrie_test_convergence(&run->watch, descent, false, &run->report.stop_reason));
+        if (run->report.stop_reason && !(is_rough && descent->space->single))
             return confirm(run);
-        CORRIE_TRY(check_may_go_on(run));
-        const bool is_idle = corrie_watch_is_idle(watch);
-        afresh = afresh || is_idle;
-        watch->last_cost = descent->cost;
-        watch->last_step = NAN;
         corrie_line_result line = {.outcome = CORRIE_LINE_FAILED};
-        CORRIE_TRY(descent->method->aim(descent, afresh));
-        if (!is_idle)
-            CORRIE_TRY(corrie_descent_step(descent, &line));
-        if (line.outcome != CORRIE_LINE_FAILED) {
-            corrie_watch_step(watch, descent, &line.point);
-            CORRIE_TRY(tell_progress(run));
-        } else if (sharpens_differences(&descent->landscape)) {
-            watch->progress_at = watch->iteration;
-            CORRIE_TRY(corrie_descent_refresh(descent));
-        } else if (afresh) {
-            return give_up(run);
+        if (!run->report.stop_reason) {
+            CORRIE_TRY(check_may_go_on(run));
+            afresh = afresh || corrie_watch_is_idle(&run->watch);
+            CORRIE_TRY(take_step(run, afresh, &line));
         }
-        afresh = line.outcome == CORRIE_LINE_FAILED;
+        if (is_rough && line.outcome != CORRIE_LINE_FOUND) {
+            CORRIE_TRY(take_central_differences(run));
+            afresh = true;
+        } else if (afresh && line.outcome == CORRIE_LINE_FAILED) {
+            return give_up(run);
+        } else {
+            afresh = line.outcome == CORRIE_LINE_FAILED;
+        }
     }
 }
 
@@ -183,6 +195,8 @@ static corrie_status minimize(corrie_problem *problem, const corrie_minimize_opt
                         .start_compile_seconds = context->compile_seconds};
     corrie_descent *descent = &run.descent;
     CORRIE_TRY(corrie_problem_check_idle(problem));
+    if (problem->sharing.group)
+        return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "a problem that is shared among ranks can only be fitted");
     CORRIE_TRY(corrie_report_check(context, report));
     CORRIE_TRY(read_options(problem, options, &descent->options));
     descent->method = methods[descent->options.method];

@@ -1,14 +1,17 @@
 #include "minimize/stopping.h"
 
-/* Shares of the first projected gradient, or of 1 if that is less, and a share of the cost. */
 typedef struct thresholds {
-    double tiny, small, calm;
+    double tiny, small, stuck; /* shares of the first projected gradient, or of 1 if that is less */
+    double calm;               /* a share of the cost */
 } thresholds;
 
+/* Conjugate gradients get stuck in any narrow valley, and may pass a small gradient on its floor, so they must show
+ * more. */
 static thresholds thresholds_of(const corrie_descent *descent) {
+    const double doubt = descent->method == &corrie_polak_ribiere ? 0.1 : 1;
     if (descent->space->single)
-        return (thresholds){1e-5, 1e-3, 1e-6};
-    return (thresholds){descent->landscape.has_differences ? 1e-7 : 1e-9, 1e-5, 1e-10};
+        return (thresholds){1e-5 * doubt, 1e-3, 1e-3 * doubt * doubt, 1e-6};
+    return (thresholds){(descent->landscape.has_differences ? 1e-7 : 1e-8) * doubt, 1e-5, 1e-5 * doubt * doubt, 1e-9};
 }
 
 corrie_watch corrie_watch_start(const corrie_descent *descent) {
@@ -55,9 +58,8 @@ static bool is_calm(const corrie_watch *watch) {
 static corrie_status is_flat(const corrie_watch *watch, corrie_descent *descent, bool is_stuck, bool *flat) {
     const thresholds limits = thresholds_of(descent);
     const double gradient = descent->arrival.projected_gradient, size = fabs(descent->cost);
-    /* Conjugate gradients get stuck in any narrow valley, so that shows less. */
-    const double small = is_stuck && descent->method == &corrie_polak_ribiere ? limits.small / 100 : limits.small;
-    *flat = gradient <= small * fmin(1, watch->first_gradient) || (is_stuck && gradient <= limits.tiny);
+    *flat = gradient <= (is_stuck ? limits.stuck : limits.small) * fmin(1, watch->first_gradient) ||
+            (is_stuck && gradient <= limits.tiny);
     if (*flat)
         return CORRIE_OK;
     corrie_survey survey;
@@ -116,7 +118,8 @@ corrie_status corrie_check_gradient(const corrie_watch *watch, corrie_descent *d
                      error = quotient - mean;
         if (fabs(error) <= fmax(allowed, 0.01 * fabs(slope)) || fabs(error * point.step) <= 4 * resolution)
             break;
-        if (quotient != 0 && fabs(error - last_error) <= 0.05 * fabs(error) && fabs(error) > fabs(point.slope - slope))
+        const bool may_be_coarse = quotient == 0 && fabs(error * point.step) < 1e-4 * fabs(descent->cost);
+        if (!may_be_coarse && fabs(error - last_error) <= 0.05 * fabs(error) && fabs(error) > fabs(point.slope - slope))
             return CORRIE_FAIL(descent->context, CORRIE_WRONG_GRADIENT,
                                "the gradient is wrong: along the last direction it gives a slope of %.6g, but "
                                "differences of the cost give %.6g",
