@@ -94,7 +94,7 @@ static corrie_status take_step(minimisation *run, bool afresh, corrie_line_resul
         CORRIE_TRY(corrie_descent_step(&run->descent, line));
     if (line->outcome == CORRIE_LINE_FAILED)
         return CORRIE_OK;
-    corrie_watch_step(&run->watch, &run->descent, &line->point);
+    corrie_watch_step(&run->watch, &run->descent, line);
     return tell_progress(run);
 }
 

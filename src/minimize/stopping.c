@@ -20,27 +20,36 @@ corrie_watch corrie_watch_start(const corrie_descent *descent) {
         cost, gradient, .last_cost = cost, .last_step = NAN, .cost_mark = cost, .gradient_mark = gradient};
 }
 
-void corrie_watch_step(corrie_watch *watch, const corrie_descent *descent, const corrie_line_point *point) {
-    const double resolution = corrie_descent_resolution(descent), gradient = descent->arrival.projected_gradient;
-    const double measured = watch->last_cost - descent->cost,
-                 foretold = -point->step * (descent->aim.slope + point->slope) / 2;
+/* Searches that fall short can creep on for ever, as when the gradient is slightly off, so they must gain more to
+ * count. */
+static void mark_progress(corrie_watch *watch, const corrie_descent *descent, corrie_line_outcome outcome,
+                          double size) {
+    const double gradient = descent->arrival.projected_gradient;
+    const double least_fall = corrie_descent_resolution(descent) + (outcome == CORRIE_LINE_FOUND ? 0 : 1e-3 * size);
+    const bool has_fallen = descent->cost < watch->cost_mark - least_fall;
+    if (has_fallen || gradient < 0.9 * watch->gradient_mark) {
+        watch->progress_at = watch->iteration;
+        watch->cost_mark = fmin(watch->cost_mark, descent->cost);
+        watch->gradient_mark = gradient;
+    }
+}
+
+void corrie_watch_step(corrie_watch *watch, const corrie_descent *descent, const corrie_line_result *line) {
+    const double resolution = corrie_descent_resolution(descent), measured = watch->last_cost - descent->cost;
+    const double foretold = -line->point.step * (descent->aim.slope + line->point.slope) / 2;
+    const double size =
+        fmin(fabs(descent->cost), watch->first_cost - descent->cost + resolution); /* whatever its offset */
     const bool is_resolved = fmax(fabs(measured), fabs(foretold)) > 8 * resolution;
     if (is_resolved)
         watch->is_suspect = fabs(measured - foretold) > 0.2 * fabs(foretold);
     watch->iteration++;
-    watch->last_step = point->step;
+    watch->last_step = line->point.step;
     watch->calm_fall += is_resolved ? measured : foretold;
-    if (watch->calm_fall >
-        thresholds_of(descent).calm * fmin(fabs(descent->cost), watch->first_cost - descent->cost + resolution)) {
+    if (watch->calm_fall > thresholds_of(descent).calm * size) {
         watch->calm_since = watch->iteration;
         watch->calm_fall = 0;
     }
-    if (descent->cost < watch->cost_mark - resolution || gradient < 0.9 * watch->gradient_mark) {
-        watch->progress_at = watch->iteration;
-        watch->cost_mark = descent->cost;
-        watch->gradient_mark =
-            descent->cost < watch->last_cost - resolution ? gradient : fmin(gradient, watch->gradient_mark);
-    }
+    mark_progress(watch, descent, line->outcome, size);
 }
 
 /* Slow problems take many steps to show anything, so both spans of steps grow with the count. */

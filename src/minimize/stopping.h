@@ -22,7 +22,7 @@ typedef struct corrie_watch {
 corrie_watch corrie_watch_start(const corrie_descent *descent);
 
 /* Takes in the step that has just been accepted. */
-void corrie_watch_step(corrie_watch *watch, const corrie_descent *descent, const corrie_line_point *point);
+void corrie_watch_step(corrie_watch *watch, const corrie_descent *descent, const corrie_line_result *line);
 
 /* Whether steps are still being taken, but have long achieved nothing. */
 bool corrie_watch_is_idle(const corrie_watch *watch);

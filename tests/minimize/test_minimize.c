@@ -190,6 +190,20 @@ static void a_kink_and_an_endless_slope_stall(void **state) {
     }
 }
 
+static void a_gradient_that_is_slightly_off_does_not_creep_for_ever(void **state) {
+    if (test_is_quick())
+        skip();
+    double x[5] = {-1, -1, -1, -1, -1};
+    test_minimum test = test_minimum_of(*state, test_rosenbrock, NULL, 5);
+    test.objective.has_gradient = 0;
+    test.objective.differences = CORRIE_CENTRAL_DIFFERENCES;
+    test.options.method = CORRIE_MINIMIZE_POLAK_RIBIERE;
+    test.options.tolerance = 0;
+    test.options.max_iterations = 1000;
+    assert_int_equal(test_minimize(&test, x), CORRIE_STALLED);
+    assert_near(x[4], 1, 1e-6);
+}
+
 static void differences_stand_in_and_fixed_entries_stay(void **state) {
     static const double lower[] = {-2, 5, -2, -2}, upper[] = {0.8, 6, 2, 2};
     for (int has_gradient = 0; has_gradient < 2; has_gradient++) {
@@ -322,6 +336,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_nan_shortens_the_step_but_is_refused_at_the_start),
     cmocka_unit_test(a_wrong_gradient_is_named),
     cmocka_unit_test(a_kink_and_an_endless_slope_stall),
+    cmocka_unit_test(a_gradient_that_is_slightly_off_does_not_creep_for_ever),
     cmocka_unit_test(differences_stand_in_and_fixed_entries_stay),
     cmocka_unit_test(every_way_of_stopping_leaves_the_last_point),
     cmocka_unit_test(refuses_what_a_method_cannot_honour),
