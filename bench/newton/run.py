@@ -1,4 +1,4 @@
-"""Times Newton's method on triangular systems against LM with Cholesky, and what the search for a triangle costs others.
+"""Times Newton's method on triangular systems against LM with Cholesky, and the search for a triangle that fails.
 
 Each time runs from arrays in host memory to the answer there, set-up included. Every answer is checked with NumPy.
 """
@@ -71,7 +71,7 @@ def buckley_leverett(cells: int) -> System:
 
 
 def diffusion(side: int) -> System:
-    """Square, and not triangular. The equations of its edges look like a triangle's first, so the search goes all the way."""
+    """Square, and not triangular. Its edges look like the start of a triangle, so the search goes all the way."""
     grid = np.arange(side * side, dtype=np.int32).reshape(side, side)
     parts = grid[1:-1, 1:-1], grid[1:-1, :-2], grid[:-2, 1:-1], grid[1:-1, 2:], grid[2:, 1:-1]
     cell, *around = (part.ravel() for part in parts)
@@ -88,18 +88,18 @@ def diffusion(side: int) -> System:
     )
 
 
-def measure(name: str, system: System, context: corrie.Context, repeats: int, **options: Any) -> None:
+def measure(name: str, system: System, context: corrie.Context, repeats: int, **options: str) -> None:
     model, first, again, setup = corrie.Model(system.text), [], [], []
     for _ in range(repeats + 1):
         began = time.perf_counter()
         with corrie.Problem(model, system.tables, context=context) as problem:
             problem.set_fixed("u", system.fixed)
-            fit = problem.solve(equations=True, **options)
+            fit = problem.solve(progress=None, equations=True, **options)
             first.append(time.perf_counter() - began)
             setup.append(fit.setup_seconds)
             began = time.perf_counter()
             problem["u"] = system.tables["u"]
-            problem.solve(equations=True, **options)
+            problem.solve(progress=None, equations=True, **options)
             again.append(time.perf_counter() - began)
     times = "".join(f"{1e3 * statistics.median(seconds[1:]):9.1f}" for seconds in (first, setup, again))
     norm = np.linalg.norm(system.residuals(fit["u"]))

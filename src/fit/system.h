@@ -104,7 +104,7 @@ corrie_status corrie_block_system_create(corrie_problem *problem, bool eliminate
 corrie_status corrie_row_system_create(corrie_problem *problem, corrie_system **system);
 
 /* Settles the problem's triangularity, and if it is triangular makes the row system ready for that solver. Waits. */
-corrie_status corrie_row_system_find_triangle(corrie_system *system);
+corrie_status corrie_row_system_find_triangle(corrie_system *base);
 struct corrie_row_triangle *corrie_row_system_triangle(corrie_system *system);
 
 CORRIE_END_C
