@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 import corrie
 import numpy as np
@@ -31,14 +31,15 @@ variable x: real[2]
 cost valley(p: x) { return 100 * (p[1] - p[0]^2)^2 + (1 - p[0])^2 }
 """
 torch: Any = import_module("torch")
-Objective = Callable[[Any], tuple[Any, Any]]
+Array: TypeAlias = Any  # of NumPy or PyTorch
+Objective = Callable[[Array], tuple[Array, Array]]
 
 
 @dataclass
 class Case:
-    objective: Objective  # of NumPy arrays or PyTorch tensors
-    start: Any
-    upper: Any  # the lower bounds are their negatives
+    objective: Objective
+    start: Array
+    upper: Array  # the lower bounds are their negatives
     model: str
     tables: dict[str, Any]
     settings: dict[str, Any]
@@ -57,7 +58,7 @@ def grid_case(side: int, is_bounded: bool) -> Case:
     width, stiffness = side + 2, 1.0 if is_bounded else (side + 1.0) ** 2
     load = 5 * stiffness / (side + 1) ** 2
 
-    def objective(x: Any) -> tuple[Any, Any]:
+    def objective(x: Array) -> tuple[Array, Array]:
         v = x.reshape(side, side)
         pull = 4 * v
         pull[1:] -= v[:-1]
@@ -80,7 +81,7 @@ def grid_case(side: int, is_bounded: bool) -> Case:
 def rosenbrock_case(unknowns: int) -> Case:
     """More, Garbow and Hillstrom's extended function, with noise on its start so that the valleys differ."""
 
-    def objective(x: Any) -> tuple[Any, Any]:
+    def objective(x: Array) -> tuple[Array, Array]:
         even, odd = x[0::2], x[1::2]
         bend, miss, gradient = torch.addcmul(odd, even, even, value=-1), even - 1, torch.empty_like(x)
         torch.addcmul(2 * miss, even, bend, value=-400, out=gradient[0::2])
@@ -100,7 +101,7 @@ def run_peer(solve: Callable[[Objective], object], case: Case, goal: float, seco
     """The clock starts at the first evaluation, so the peer's set-up is free, and stops at its lowest value."""
     best, began, count = Run(0, np.inf, 0), 0.0, 0
 
-    def objective(x: Any) -> tuple[Any, Any]:
+    def objective(x: Array) -> tuple[Array, Array]:
         nonlocal best, began, count
         began, count = began or time.perf_counter(), count + 1
         value, gradient = case.objective(x)
@@ -131,7 +132,7 @@ def run_torch(case: Case, goal: float, seconds: float) -> Run:
         def solve(objective: Objective) -> object:
             x = torch.tensor(case.start, device="cuda")
 
-            def closure() -> Any:
+            def closure() -> Array:
                 value, x.grad = objective(x)
                 return value
 
@@ -145,13 +146,13 @@ def run_torch(case: Case, goal: float, seconds: float) -> Run:
     return min(runs, key=lambda run: (max(run.value, goal), run.seconds))
 
 
-def time_corrie(minimise: Callable[..., corrie.MinimizeResult], value: float) -> Run:
+def time_corrie(minimise: Callable[[dict[str, Any]], corrie.MinimizeResult], value: float) -> Run:
     """The median of three runs, set-up and the return of x included, after one that warms up."""
-    minimise(max_iterations=2, progress=lambda step: step.iteration > 0)
+    minimise({"progress": lambda step: step.iteration > 0})
     runs = []
     for _ in range(3):
         began = time.perf_counter()
-        result = minimise(progress=lambda step: step.cost <= value, tolerance=0, history=HISTORY)
+        result = minimise({"progress": lambda step: step.cost <= value, "tolerance": 0, "history": HISTORY})
         torch.cuda.synchronize()
         runs.append(Run(time.perf_counter() - began, result.final_cost, result.evaluations))
         if not result.final_cost <= value:
@@ -165,16 +166,16 @@ def compare(name: str, seconds: float, context: corrie.Context) -> None:
     model, start = corrie.Model(case.model), torch.tensor(case.start, device="cuda")
     upper = None if case.upper is None else torch.tensor(case.upper, device="cuda")
 
-    def from_model(**options: Any) -> corrie.MinimizeResult:
+    def from_model(options: dict[str, Any]) -> corrie.MinimizeResult:
         return corrie.minimize(model, case.tables, context=context, **case.settings, **options)
 
-    def from_function(**options: Any) -> corrie.MinimizeResult:
+    def from_function(options: dict[str, Any]) -> corrie.MinimizeResult:
         with corrie.ObjectiveProblem(case.objective, start, context=context) as problem:
             if upper is not None:
                 problem.set_bounds("x", -upper, upper)
             return problem.minimize(**options)
 
-    best = from_model(progress=lambda step: step.seconds > seconds)
+    best = from_model({"progress": lambda step: step.seconds > seconds})
     goal = best.final_cost + 1e-8 * (best.initial_cost - best.final_cost)
     peer = (run_scipy if family == "torsion" else run_torch)(case, goal, seconds)
     reached = "1e-8" if peer.value <= goal and best.success else f"{peer.value:.8g}"

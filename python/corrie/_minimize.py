@@ -33,6 +33,7 @@ _OPTIONS = {
     "gtol": "tolerance",
     "ftol": "cost_tolerance",
 }
+_OBJECTIVE_KEYWORDS: tuple[str, ...] = ("precision", "typical_size")
 _SCIPYS_DEFAULTS = {"norm": math.inf, "xrtol": 0, "c1": 1e-4, "workers": 1, "return_all": False}
 _STATUSES = {"converged": 0, "iteration_limit": 1, "stalled": 2, "wrong_gradient": 4, "cancelled": 99}
 _MOST_UNKNOWNS_FOR_PAIRS = 100_000  # past this, hess_inv of L-BFGS-B is not worth bringing to the host
@@ -154,7 +155,7 @@ def _minimize_function(
         raise bad_argument("`x0` must have at most 1 dimension")
     x0, function = x0.reshape((-1,)), _Function(fun, jac, args)
     placement = Placement(keywords, [kind], 0.0)
-    settings = {name: keywords.pop(name) for name in ("precision", "typical_size") if name in keywords}
+    settings = {name: keywords.pop(name) for name in _OBJECTIVE_KEYWORDS if name in keywords}
     settings.setdefault("precision", "single" if type_name(x0) == "float32" else "double")
     if isinstance(jac, str):
         settings["differences"] = _choose("jac", jac, _DIFFERENCES)

@@ -119,9 +119,10 @@ corrie_status corrie_check_gradient(const corrie_watch *watch, corrie_descent *d
     const double allowed =
         (cut + fmax(thresholds_of(descent).small * fmin(1, watch->first_gradient), descent->options.tolerance)) *
         length;
-    corrie_line_point point = {.step = longest};
+    corrie_line_point point = {0};
     double last_error = NAN;
-    for (int k = 0; k < 12 && !descent->landscape.has_differences && length > 0; k++, point.step /= 8) {
+    for (int k = 0; k < 12 && !descent->landscape.has_differences && length > 0; k++) {
+        point.step = ldexp(longest, -3 * k);
         CORRIE_TRY(corrie_descent_try(descent, &point));
         const double quotient = (point.value - descent->cost) / point.step, mean = (slope + point.slope) / 2,
                      error = quotient - mean;

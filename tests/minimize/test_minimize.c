@@ -237,7 +237,7 @@ static void every_way_of_stopping_leaves_the_last_point(void **state) {
     static const corrie_status endings[] = {CORRIE_CANCELLED, CORRIE_CANCELLED, CORRIE_ITERATION_LIMIT,
                                             CORRIE_ITERATION_LIMIT, CORRIE_OK};
     for (int way = 0; way < 5; way++) {
-        double x[2] = {-1.2, 1}, gradient[2], expected[2] = {0}, last_cost = INFINITY;
+        double x[2] = {-1.2, 1}, gradient[2] = {0}, expected[2] = {0}, last_cost = INFINITY;
         const corrie_array result = corrie_host_array(gradient, CORRIE_FLOAT64, 2, 1);
         test_minimum test = test_minimum_of(*state, test_rosenbrock, NULL, 2);
         test.options.gradient = &result;
