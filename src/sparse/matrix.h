@@ -93,8 +93,6 @@ corrie_status corrie_matrix_close_scratch(corrie_matrix *matrix, corrie_arena *s
 /* Refuses a matrix of callbacks, or a split one. `need` ends the sentence "... has no entries to". */
 corrie_status corrie_matrix_need_entries(const corrie_matrix *matrix, const char *need);
 
-extern const char *const corrie_triangle_names[];
-
 CORRIE_END_C
 
 #endif
