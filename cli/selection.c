@@ -120,10 +120,13 @@ static corrie_status scan_selection(scanner *s, selection *chosen) {
     return accept(s, ']') ? CORRIE_OK : malformed(s);
 }
 
-/* The place of a row of the whole table among this rank's, or the nearer end. */
+/* How many of this rank's rows come before a row of the whole table. */
 static int64_t own_row(const task_table *table, int64_t row) {
-    const int64_t own = row - table->share.first_row;
-    return own < 0 ? 0 : own < table->start.rows ? own : table->start.rows;
+    const corrie_array *rows = &table->share.rows;
+    int64_t before = 0;
+    while (before < rows->rows && ((const int32_t *)rows->data)[before] < row)
+        before++;
+    return rows->data ? before : row;
 }
 
 /* Calls `take` behind each selection in each use of the flag. `data` has two arrays for each variable table. */

@@ -16,9 +16,8 @@ typedef enum result_kind {
 
 /* Where a rank's rows lie in a table that several ranks have divided. All zero for any other table. */
 typedef struct task_share {
-    int64_t first_row; /* of variables */
     int64_t total_rows;
-    corrie_array rows; /* of residuals: int32 */
+    corrie_array rows; /* int32; those of variables rise */
 } task_share;
 
 /* An array that is absent has NULL data. */

@@ -105,12 +105,14 @@ def check_same(report: dict[str, Any], single: dict[str, Any]) -> None:
 
 
 def memory(runner: Runner, cases: list[Case]) -> None:
-    header("Method", "Problem", "One process, MB", "Largest of 4 ranks, MB", "Ratio")
+    header("Method", "Problem", "One process, MB", *(f"Largest of {count} ranks, MB" for count in COUNTS))
     for case in cases:
-        single, shared = runner.run(case, 0), runner.run(case, 4)
-        check_same(shared, single)
-        one, most = single["resident"], shared["resident"]
-        row(case.title, case.problem, f"{one / 1e6:,.0f}", f"{most / 1e6:,.0f}", f"{most / one:.2f}")
+        single, cells = runner.run(case, 0), []
+        for count in COUNTS:
+            shared = runner.run(case, count)
+            check_same(shared, single)
+            cells.append(f"{shared['resident'] / 1e6:,.0f} ({shared['resident'] / single['resident']:.2f})")
+        row(case.title, case.problem, f"{single['resident'] / 1e6:,.0f}", *cells)
 
 
 def scaling(runner: Runner, cases: list[Case]) -> None:

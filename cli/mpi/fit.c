@@ -8,15 +8,14 @@
 /* ---- BAL files ---- */
 
 static corrie_status read_bundle(job *j, task *t) {
-    corrie_mpi_range points;
-    corrie_array rows;
-    TRY(check_device(j, corrie_mpi_read_bundle(t->file, &t->bundle, &points, &rows)));
+    corrie_array points, seen;
+    TRY(check_device(j, corrie_mpi_read_bundle(t->file, &t->bundle, &points, &seen)));
     corrie_bundle sizes = *t->bundle;
-    sizes.points.rows = points.total;
-    MPI_Allreduce(&rows.rows, &sizes.observations[0].rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(&points.rows, &sizes.points.rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(&seen.rows, &sizes.observations[0].rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
     TRY(task_take_bundle(j, t, &sizes));
-    t->tables[1].share = (task_share){points.first, .total_rows = points.total};
-    t->tables[2].share = (task_share){.total_rows = sizes.observations[0].rows, .rows = rows};
+    t->tables[1].share = (task_share){sizes.points.rows, points};
+    t->tables[2].share = (task_share){sizes.observations[0].rows, seen};
     return CORRIE_OK;
 }
 
@@ -113,15 +112,21 @@ static corrie_status divide_residuals(job *j, task *t, int residual, int split) 
     return table->weights.rows > 1 ? keep_rows(j, t, &table->share.rows, &table->weights) : CORRIE_OK;
 }
 
-static void divide_variables(const job *j, task_table *table) {
+static corrie_status divide_variables(job *j, task *t, task_table *table) {
     const corrie_mpi_range own = even_share(j, task_rows(table));
-    table->share = (task_share){own.first, .total_rows = own.total};
+    int32_t *rows = task_alloc(j, t, own.count, sizeof *rows);
+    if (!rows)
+        return CORRIE_OUT_OF_MEMORY;
+    for (int64_t k = 0; k < own.count; k++)
+        rows[k] = (int32_t)(own.first + k);
+    table->share = (task_share){own.total, corrie_host_array(rows, CORRIE_INT32, own.count, 1)};
     table->start.data = element_of(&table->start, own.first, 0);
     table->start.rows = own.count;
     if (table->fixed.data) {
         table->fixed.data = (uint8_t *)table->fixed.data + own.first;
         table->fixed.rows = own.count;
     }
+    return CORRIE_OK;
 }
 
 corrie_status shared_set_up_task(job *j, task *t) {
@@ -133,7 +138,7 @@ corrie_status shared_set_up_task(job *j, task *t) {
     const bool is_divided = t->kind == &shared_bundle_task;
     const int split = is_divided ? 1 : j->fit_options.eliminate ? choose_split(t) : -1;
     if (!is_divided && split >= 0)
-        divide_variables(j, &t->tables[split]);
+        TRY(divide_variables(j, t, &t->tables[split]));
     for (int r = t->variable_count; !is_divided && r < t->table_count; r++)
         if (task_rows(&t->tables[r]) > 0)
             TRY(divide_residuals(j, t, r, split));
@@ -145,16 +150,15 @@ corrie_status shared_set_up_task(job *j, task *t) {
 
 /* Replaces this rank's rows of a table by all of them on rank 0, in their first order. */
 static corrie_status collect(job *j, task *t, const task_share *share, corrie_array *array) {
-    const bool is_in_order = !share->rows.data;
     corrie_array rows = share->rows, arrived = *array;
     void *memory[2] = {NULL, NULL};
     corrie_status status = shared_gather(j, &arrived, share->total_rows, &memory[0]);
-    if (status == CORRIE_OK && !is_in_order)
+    if (status == CORRIE_OK)
         status = shared_gather(j, &rows, share->total_rows, &memory[1]);
     if (status == CORRIE_OK)
         status = task_new_array(j, t, arrived.rows, arrived.cols, array);
     for (int64_t k = 0; status == CORRIE_OK && k < arrived.rows; k++)
-        memcpy(element_of(array, is_in_order ? k : (int64_t)*element_of(&rows, k, 0), 0), element_of(&arrived, k, 0),
+        memcpy(element_of(array, (int64_t)*element_of(&rows, k, 0), 0), element_of(&arrived, k, 0),
                (size_t)arrived.cols * sizeof(double));
     free(memory[0]);
     free(memory[1]);
@@ -163,8 +167,9 @@ static corrie_status collect(job *j, task *t, const task_share *share, corrie_ar
 
 static corrie_status collect_observations(job *j, task *t) {
     corrie_array *columns = t->bundle->observations;
+    int32_t *point = columns[1].data;
     for (int64_t row = 0; row < columns[1].rows; row++)
-        ((int32_t *)columns[1].data)[row] += (int32_t)t->tables[1].share.first_row;
+        point[row] = ((const int32_t *)t->tables[1].share.rows.data)[point[row]];
     for (int k = 0; k < 3; k++)
         TRY(collect(j, t, &t->tables[2].share, &columns[k]));
     return CORRIE_OK;

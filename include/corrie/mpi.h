@@ -90,9 +90,10 @@ CORRIE_API corrie_status corrie_mpi_file_open(corrie_context *context, const cha
 CORRIE_API corrie_status corrie_mpi_read_triplets(const corrie_file *file, corrie_triplets **triplets,
                                                   corrie_mpi_range *rows);
 
-/* All cameras, this rank's points, and their observations, in which its first point is number 0. *observation_rows,
- * which lives as long as the bundle, gives each observation's row in the file (int32, from 0). Collective. */
+/* All cameras, and this rank's points with their observations, which number those points from 0. A rank gets points
+ * that neighbouring cameras see. The two arrays, which may be NULL and live as long as the bundle, give the row that
+ * each point and observation has in the file (int32, from 0); the points' rise. Collective. */
 CORRIE_API corrie_status corrie_mpi_read_bundle(const corrie_file *file, corrie_bundle **bundle,
-                                                corrie_mpi_range *points, corrie_array *observation_rows);
+                                                corrie_array *point_rows, corrie_array *observation_rows);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct corrie_bridge {
     corrie_status (*open_file)(corrie_context *context, const char *path, const corrie_file_options *options,
                                corrie_file **file);
     corrie_status (*read_triplets)(const corrie_file *file, corrie_triplets **triplets, corrie_range *rows);
-    corrie_status (*read_bundle)(const corrie_file *file, corrie_bundle **bundle, corrie_range *points,
+    corrie_status (*read_bundle)(const corrie_file *file, corrie_bundle **bundle, corrie_array *point_rows,
                                  corrie_array *observation_rows);
 } corrie_bridge;
 

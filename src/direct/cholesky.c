@@ -36,7 +36,7 @@ static corrie_context *context_of(const corrie_cholesky *cholesky) {
     return cholesky->arena.context;
 }
 
-static int64_t count_values(const corrie_pattern *pattern) {
+int64_t corrie_pattern_value_count(const corrie_pattern *pattern) {
     if (!pattern->sizes)
         return pattern->offsets[pattern->nodes];
     int64_t count = 0;
@@ -82,7 +82,7 @@ corrie_status corrie_cholesky_create(corrie_context *context, const corrie_patte
         return status;
     }
     made->pattern = *pattern;
-    made->value_count = count_values(pattern);
+    made->value_count = corrie_pattern_value_count(pattern);
     const corrie_elimination *found = &made->elimination;
     made->forest = start_forest(context, settings, found->columns, found->factor_flops, (double)found->factor_nonzeros);
     made->cost = corrie_cholesky_forecast(context, &made->elimination, made->value_count, made->forest.precision);
@@ -91,16 +91,23 @@ corrie_status corrie_cholesky_create(corrie_context *context, const corrie_patte
 }
 
 corrie_status corrie_cholesky_create_spread(corrie_group *group, const corrie_lower_rows *rows,
-                                            const corrie_cholesky_settings *settings, corrie_cholesky **cholesky) {
+                                            const corrie_pattern *sum, const corrie_cholesky_settings *settings,
+                                            corrie_cholesky **cholesky) {
     *cholesky = make_empty(group->context);
     if (!*cholesky)
         return CORRIE_OUT_OF_MEMORY;
-    const corrie_status status = corrie_spread_create(group, rows, settings, &(*cholesky)->spread, &(*cholesky)->cost);
+    const corrie_status status =
+        corrie_spread_create(group, rows, sum, settings, &(*cholesky)->spread, &(*cholesky)->cost);
     if (status != CORRIE_OK) {
         corrie_cholesky_destroy(*cholesky);
         *cholesky = NULL;
     }
     return status;
+}
+
+corrie_status corrie_cholesky_lay_out_terms(corrie_cholesky *cholesky, const corrie_term_list *lists, int list_count,
+                                            int64_t *value_count) {
+    return corrie_spread_lay_out_terms(cholesky->spread, lists, list_count, value_count);
 }
 
 void corrie_cholesky_destroy(corrie_cholesky *cholesky) {
@@ -207,8 +214,10 @@ static corrie_status place_entries(corrie_cholesky *cholesky, const corrie_plan 
     CORRIE_TRY(scratch.status);
     for (int64_t k = 0; k < cholesky->value_count; k++) {
         const corrie_front_entry entry = cholesky->entries[k];
-        places[k] =
-            corrie_front_column(plan->fronts + entry.supernode, cholesky->forest.packing, entry.column) + entry.row;
+        places[k] = entry.supernode < 0
+                        ? -1
+                        : corrie_front_column(plan->fronts + entry.supernode, cholesky->forest.packing, entry.column) +
+                              entry.row;
     }
     corrie_upload(scratch.context, cholesky->places, places, (size_t)cholesky->value_count * sizeof *places);
     corrie_arena_release(&scratch);
@@ -312,7 +321,7 @@ corrie_status corrie_cholesky_prepare(corrie_cholesky *cholesky) {
 
 corrie_status corrie_cholesky_factor(corrie_cholesky *cholesky, const void *values, int32_t *failed_column) {
     if (cholesky->spread)
-        return corrie_spread_factorise(cholesky->spread, values);
+        return corrie_spread_factorise(cholesky->spread, values, failed_column);
     corrie_context *context = context_of(cholesky);
     const corrie_forest *forest = &cholesky->forest;
     const corrie_forest_steps *steps = CORRIE_STEPS(context, corrie_forest);

@@ -40,12 +40,27 @@ typedef struct corrie_cholesky_cost {
 corrie_status corrie_cholesky_create(corrie_context *context, const corrie_pattern *pattern,
                                      const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
 
-/* The same for ranks that each have some rows (spread.c). Every call is then made by all of them, with their own values
- * and parts of the vectors, and waits. There is no `failed_column` in back-end memory, no permutation and no list. */
+/* The same for a factor that is spread over ranks. Every call is then made by all of them, and waits; there is no
+ * permutation and no list. One of two arguments is NULL. With `rows`, each rank has those rows' values and elements of
+ * the vectors. With `sum`, a lower triangle with sizes that all ranks have, each has terms of some blocks, and whole
+ * vectors. */
 struct corrie_group;
 struct corrie_lower_rows;
 corrie_status corrie_cholesky_create_spread(struct corrie_group *group, const struct corrie_lower_rows *rows,
-                                            const corrie_cholesky_settings *settings, corrie_cholesky **cholesky);
+                                            const corrie_pattern *sum, const corrie_cholesky_settings *settings,
+                                            corrie_cholesky **cholesky);
+
+/* Where some blocks begin among the values, in host memory. */
+typedef struct corrie_term_list {
+    int64_t *offsets;
+    int64_t count;
+} corrie_term_list;
+
+/* Before a sum is prepared: names the blocks that this rank has terms of, by their offsets among the pattern's values.
+ * Those become their offsets among the *value_count values that it is to give. */
+corrie_status corrie_cholesky_lay_out_terms(corrie_cholesky *cholesky, const corrie_term_list *lists, int list_count,
+                                            int64_t *value_count);
+
 void corrie_cholesky_destroy(corrie_cholesky *cholesky);
 
 corrie_cholesky_cost corrie_cholesky_predict(const corrie_cholesky *cholesky);

@@ -26,7 +26,7 @@ static void lay_out(corrie_part *part) {
     symbolic->relative = next_array(part, sizes->rows, sizeof *symbolic->relative);
     symbolic->permutation = next_array(part, sizes->columns, sizeof *symbolic->permutation);
     part->unknowns = next_array(part, sizes->pivots, sizeof *part->unknowns);
-    part->entry_numbers = next_array(part, sizes->entries, sizeof *part->entry_numbers);
+    part->block_numbers = next_array(part, sizes->blocks, sizeof *part->block_numbers);
     part->entries = next_array(part, sizes->entries, sizeof *part->entries);
     part->links = next_array(part, sizes->links, sizeof *part->links);
 }
@@ -43,24 +43,30 @@ corrie_status corrie_part_allocate(corrie_arena *arena, corrie_part *part) {
     return arena->status;
 }
 
-static int32_t part_of_entry(const corrie_carver *carver, int32_t row, int64_t entry) {
+static int32_t start_of(const corrie_carver *carver, int32_t node) {
+    return carver->node_starts ? carver->node_starts[node] : node;
+}
+
+/* A node's columns are in one supernode. */
+static int32_t part_of_block(const corrie_carver *carver, int32_t row, int64_t block) {
     const int32_t *position = carver->symbolic->position;
-    const int64_t column = corrie_min(position[row], position[carver->pattern->indices[entry]]);
+    const int64_t column =
+        corrie_min(position[start_of(carver, row)], position[start_of(carver, carver->pattern->indices[block])]);
     return carver->mapping.part_of[carver->symbolic->supernode_of[column]];
 }
 
 /* A counting sort. */
-static void sort_entries(const corrie_carver *carver, int parts) {
+static void sort_blocks(const corrie_carver *carver, int parts) {
     const corrie_pattern *pattern = carver->pattern;
-    int64_t *next = carver->entry_starts + 1;
+    int64_t *next = carver->block_starts + 1;
     for (int32_t row = 0; row < pattern->nodes; row++)
         for (int64_t k = pattern->offsets[row]; k < pattern->offsets[row + 1]; k++)
-            next[part_of_entry(carver, row, k) + 1]++;
+            next[part_of_block(carver, row, k) + 1]++;
     for (int part = 0; part < parts; part++)
         next[part + 1] += next[part];
     for (int32_t row = 0; row < pattern->nodes; row++)
         for (int64_t k = pattern->offsets[row]; k < pattern->offsets[row + 1]; k++)
-            carver->entry_numbers[next[part_of_entry(carver, row, k)]++] = k;
+            carver->block_numbers[next[part_of_block(carver, row, k)]++] = k;
 }
 
 corrie_status corrie_carver_init(corrie_arena *arena, const corrie_pattern *pattern, const corrie_symbolic *symbolic,
@@ -68,12 +74,16 @@ corrie_status corrie_carver_init(corrie_arena *arena, const corrie_pattern *patt
     *carver = (corrie_carver){.pattern = pattern, .symbolic = symbolic};
     CORRIE_TRY(corrie_mapping_find(arena, symbolic, ranks, &carver->mapping));
     const int parts = carver->mapping.phases * ranks;
-    carver->entry_starts = corrie_host_zeros(arena, parts + 2, sizeof(int64_t));
-    carver->entry_numbers = corrie_host_alloc(arena, pattern->offsets[pattern->nodes], sizeof(int64_t));
+    carver->block_starts = corrie_host_zeros(arena, parts + 2, sizeof(int64_t));
+    carver->block_numbers = corrie_host_alloc(arena, pattern->offsets[pattern->nodes], sizeof(int64_t));
     carver->local_front = corrie_host_alloc(arena, symbolic->supernodes, sizeof(int32_t));
     carver->local_column = corrie_host_alloc(arena, symbolic->columns, sizeof(int32_t));
+    if (pattern->sizes)
+        carver->node_starts = corrie_host_zeros(arena, (int64_t)pattern->nodes + 1, sizeof(int32_t));
     CORRIE_TRY(arena->status);
-    sort_entries(carver, parts);
+    for (int32_t node = 0; pattern->sizes && node < pattern->nodes; node++)
+        carver->node_starts[node + 1] = carver->node_starts[node] + pattern->sizes[node];
+    sort_blocks(carver, parts);
     return CORRIE_OK;
 }
 
@@ -170,31 +180,39 @@ static void list_unknowns(const cut *self) {
     }
 }
 
-static void locate_entries(const cut *self) {
+/* Returns the number of the part's entries, and lists them unless `entries` is NULL. */
+static int64_t locate_entries(const cut *self, corrie_front_entry *entries) {
     const corrie_carver *carver = self->carver;
     const corrie_symbolic *whole = self->whole;
     const corrie_front_map map = {whole->position, whole->supernode_of, whole->first, whole->rows, whole->row_offsets};
-    corrie_part *part = self->part;
-    memcpy(part->entry_numbers, carver->entry_numbers + carver->entry_starts[self->number],
-           (size_t)part->sizes.entries * sizeof *part->entry_numbers);
+    int64_t count = 0;
     int32_t row = 0;
-    for (int64_t k = 0; k < part->sizes.entries; k++) {
-        while (carver->pattern->offsets[row + 1] <= part->entry_numbers[k])
+    for (int64_t k = carver->block_starts[self->number]; k < carver->block_starts[self->number + 1]; k++) {
+        while (carver->pattern->offsets[row + 1] <= carver->block_numbers[k])
             row++;
-        part->entries[k] = corrie_front_locate(&map, row, carver->pattern->indices[part->entry_numbers[k]]);
-        part->entries[k].supernode = carver->local_front[part->entries[k].supernode];
+        const int32_t column = carver->pattern->indices[carver->block_numbers[k]];
+        for (int32_t i = start_of(carver, row); i < start_of(carver, row + 1); i++)
+            for (int32_t j = start_of(carver, column); j < start_of(carver, column + 1); j++, count++)
+                if (entries) {
+                    entries[count] = corrie_front_locate(&map, i, j);
+                    entries[count].supernode = j > i ? -1 : carver->local_front[entries[count].supernode];
+                }
     }
+    return count;
 }
 
 corrie_status corrie_carve(const corrie_carver *carver, int32_t number, corrie_arena *arena, corrie_part *part) {
     const cut self = {carver, carver->symbolic, carver->mapping.part_of, number, part};
-    *part = (corrie_part){.sizes.entries = carver->entry_starts[number + 1] - carver->entry_starts[number]};
+    *part = (corrie_part){.sizes.blocks = carver->block_starts[number + 1] - carver->block_starts[number]};
+    part->sizes.entries = locate_entries(&self, NULL);
     number_fronts_and_columns(&self);
     CORRIE_TRY(corrie_part_allocate(arena, part));
     if (part->sizes.fronts > 0) {
         copy_tree(&self);
         list_unknowns(&self);
-        locate_entries(&self);
+        locate_entries(&self, part->entries);
+        memcpy(part->block_numbers, carver->block_numbers + carver->block_starts[number],
+               (size_t)part->sizes.blocks * sizeof *part->block_numbers);
     }
     return CORRIE_OK;
 }

@@ -18,7 +18,7 @@ typedef struct corrie_link {
 } corrie_link;
 
 typedef struct corrie_part_sizes {
-    int64_t fronts, pivots, columns, rows, entries, links;
+    int64_t fronts, pivots, columns, rows, blocks, entries, links;
     double factor_entries, factor_flops;
 } corrie_part_sizes;
 
@@ -29,8 +29,8 @@ typedef struct corrie_part {
     int64_t bytes;
     corrie_symbolic symbolic;    /* the tree and the rows; `permutation` gives each pivot's place in `unknowns` */
     int64_t *unknowns;           /* the matrix's columns that are its pivots, rising */
-    int64_t *entry_numbers;      /* the entries of the pattern that lie in those columns of the factor, rising */
-    corrie_front_entry *entries; /* and where */
+    int64_t *block_numbers;      /* the blocks of the pattern that lie in those columns of the factor, rising */
+    corrie_front_entry *entries; /* where each of their values does; in supernode -1 if it is above the diagonal */
     corrie_link *links;
 } corrie_part;
 
@@ -39,10 +39,11 @@ corrie_status corrie_part_allocate(corrie_arena *arena, corrie_part *part);
 
 /* A whole factor, ready to be cut. */
 typedef struct corrie_carver {
-    const corrie_pattern *pattern; /* a lower triangle of single entries */
+    const corrie_pattern *pattern; /* a lower triangle */
     const corrie_symbolic *symbolic;
     corrie_mapping mapping;
-    int64_t *entry_starts, *entry_numbers; /* by part */
+    int32_t *node_starts;                  /* each node's first scalar row; NULL if every node has one */
+    int64_t *block_starts, *block_numbers; /* by part */
     int32_t *local_front, *local_column;   /* in the part that is being cut; -1 for a column outside it */
 } corrie_carver;
 

@@ -1,227 +1,6 @@
-/* The first rank gathers the pattern, orders it, and sends each rank its parts of the tree (parts.h). A part is
- * factored like any forest. After each phase, the updates of its roots go to their parents' ranks; a forward solve
- * sends its vectors the same way, and a backward solve sends solutions down. */
-#include "direct/spread.h"
-
-#include <stdlib.h>
-
-#include "core/route.h"
-#include "core/slices.h"
-#include "direct/cholesky_cost.h"
-
-/* What this rank does in one phase. Without fronts it still gives values to the others' routes. */
-typedef struct phase {
-    corrie_arena part_arena; /* until it is prepared */
-    corrie_part part;
-    corrie_cholesky *cholesky; /* or NULL */
-    corrie_forest forest;
-    char *work;
-    int32_t *unknowns; /* as the part's */
-    corrie_route entry_route, unknown_route;
-    void *values, *vector;
-} phase;
-
-typedef struct edge {
-    corrie_link link;
-    const phase *at;
-    corrie_front front;
-} edge;
-
-struct corrie_spread_factor {
-    corrie_arena arena;
-    corrie_group *group;
-    corrie_cholesky_settings settings;
-    corrie_lower_rows rows; /* its arrays are borrowed until the factor is prepared */
-    int64_t *entry_starts;
-    int phase_count, edge_count;
-    phase *phases;
-    edge *edges; /* by the child's phase, and then in an order that both ends share */
-    corrie_swap *swaps;
-};
-
-/* ---- Analysis ---- */
-
-/* What only the first rank has. */
-typedef struct analysis {
-    corrie_arena arena;
-    corrie_pattern pattern;
-    corrie_symbolic symbolic;
-    corrie_carver carver;
-    struct {
-        corrie_cholesky_cost cost;
-        int64_t phases;
-    } news;
-} analysis;
-
-static corrie_status gather_pattern(corrie_spread_factor *factor, analysis *whole) {
-    corrie_group *group = factor->group;
-    const corrie_lower_rows *rows = &factor->rows;
-    const int64_t count = rows->offsets[rows->count];
-    CORRIE_TRY(corrie_slices_find(group, &factor->arena, count, &factor->entry_starts));
-    const int64_t all_rows = group->rank == 0 ? rows->starts[group->ranks] : 0;
-    const int64_t all_entries = group->rank == 0 ? factor->entry_starts[group->ranks] : 0;
-    int64_t *offsets = corrie_host_zeros(&whole->arena, all_rows + 1, sizeof *offsets);
-    int32_t *indices = corrie_host_alloc(&whole->arena, all_entries, sizeof *indices);
-    CORRIE_TRY(whole->arena.status);
-    CORRIE_TRY(corrie_slices_move(group, (corrie_slice){rows->starts[group->rank], rows->count, rows->offsets + 1},
-                                  (corrie_slice){0, all_rows, offsets + 1}, sizeof *offsets));
-    for (int rank = 0; all_rows > 0 && rank < group->ranks; rank++)
-        for (int64_t row = rows->starts[rank]; row < rows->starts[rank + 1]; row++)
-            offsets[row + 1] += factor->entry_starts[rank];
-    whole->pattern = (corrie_pattern){.nodes = (int32_t)all_rows, .offsets = offsets, .indices = indices};
-    return corrie_slices_move(group, (corrie_slice){factor->entry_starts[group->rank], count, rows->columns},
-                              (corrie_slice){0, all_entries, indices}, sizeof *indices);
-}
-
-static corrie_status analyse(const corrie_spread_factor *factor, analysis *whole) {
-    corrie_context *context = factor->group->context;
-    const corrie_cholesky_settings *settings = &factor->settings;
-    const corrie_amalgamation amalgamation = corrie_cholesky_amalgamation(context);
-    corrie_elimination elimination;
-    corrie_status status =
-        corrie_elimination_find(context, &whole->pattern, settings->ordering, settings->given, &elimination);
-    if (status == CORRIE_OK) {
-        whole->news.cost = corrie_cholesky_forecast(context, &elimination, factor->entry_starts[factor->group->ranks],
-                                                    settings->single_factor ? CORRIE_SINGLE : settings->precision);
-        status = corrie_symbolic_analyse(&elimination, &amalgamation, &whole->symbolic);
-    }
-    corrie_elimination_release(&elimination);
-    CORRIE_TRY(status);
-    CORRIE_TRY(
-        corrie_carver_init(&whole->arena, &whole->pattern, &whole->symbolic, factor->group->ranks, &whole->carver));
-    whole->news.phases = whole->carver.mapping.phases;
-    return CORRIE_OK;
-}
-
-static corrie_status send_part(corrie_group *group, const analysis *whole, int phase_number, int rank) {
-    corrie_arena arena = {.context = group->context};
-    corrie_part part;
-    corrie_status status = corrie_carve(&whole->carver, phase_number * group->ranks + rank, &arena, &part);
-    if (status == CORRIE_OK)
-        status = corrie_group_swap(group, &(corrie_swap){rank, &part.sizes, .sent_bytes = sizeof part.sizes}, 1);
-    if (status == CORRIE_OK)
-        status = corrie_group_swap(group, &(corrie_swap){rank, part.block, .sent_bytes = part.bytes}, 1);
-    corrie_arena_release(&arena);
-    return status;
-}
-
-static corrie_status receive_part(corrie_group *group, phase *own) {
-    corrie_part *part = &own->part;
-    CORRIE_TRY(
-        corrie_group_swap(group, &(corrie_swap){.received = &part->sizes, .received_bytes = sizeof part->sizes}, 1));
-    CORRIE_TRY(corrie_part_allocate(&own->part_arena, part));
-    return corrie_group_swap(group, &(corrie_swap){.received = part->block, .received_bytes = part->bytes}, 1);
-}
-
-static corrie_status share_parts(corrie_spread_factor *factor, analysis *whole) {
-    corrie_group *group = factor->group;
-    CORRIE_TRY(gather_pattern(factor, whole));
-    if (group->rank == 0)
-        CORRIE_TRY(analyse(factor, whole));
-    CORRIE_TRY(corrie_group_add_on_host(group, &whole->news, sizeof whole->news, CORRIE_UINT8));
-    factor->phases = corrie_host_zeros(&factor->arena, whole->news.phases, sizeof *factor->phases);
-    CORRIE_TRY(factor->arena.status);
-    factor->phase_count = (int)whole->news.phases;
-    for (int number = 0; number < factor->phase_count; number++) {
-        phase *own = &factor->phases[number];
-        own->part_arena.context = group->context;
-        for (int rank = 1; group->rank == 0 && rank < group->ranks; rank++)
-            CORRIE_TRY(send_part(group, whole, number, rank));
-        CORRIE_TRY(group->rank == 0 ? corrie_carve(&whole->carver, number * group->ranks, &own->part_arena, &own->part)
-                                    : receive_part(group, own));
-    }
-    return CORRIE_OK;
-}
-
-corrie_status corrie_spread_create(corrie_group *group, const corrie_lower_rows *rows,
-                                   const corrie_cholesky_settings *settings, corrie_spread_factor **factor,
-                                   corrie_cholesky_cost *cost) {
-    corrie_arena arena = {.context = group->context};
-    *factor = corrie_host_alloc(&arena, 1, sizeof **factor);
-    CORRIE_TRY(arena.status);
-    **factor = (corrie_spread_factor){arena, group, *settings, .rows = *rows};
-    analysis whole = {.arena.context = group->context};
-    const corrie_status status = share_parts(*factor, &whole);
-    *cost = whole.news.cost;
-    corrie_symbolic_release(&whole.symbolic);
-    corrie_arena_release(&whole.arena);
-    return status;
-}
-
-static void release_part(phase *own) {
-    corrie_symbolic_release(&own->part.symbolic);
-    corrie_arena_release(&own->part_arena);
-}
-
-void corrie_spread_destroy(corrie_spread_factor *factor) {
-    if (!factor)
-        return;
-    for (phase *own = factor->phases; own < factor->phases + factor->phase_count; own++) {
-        corrie_cholesky_destroy(own->cholesky);
-        release_part(own);
-    }
-    corrie_arena_release(&factor->arena);
-}
-
-/* ---- Preparing ---- */
-
-static corrie_status prepare_routes(corrie_spread_factor *factor, phase *own) {
-    corrie_arena *arena = &factor->arena;
-    const corrie_part *part = &own->part;
-    const corrie_precision precision = factor->settings.precision;
-    CORRIE_TRY(corrie_route_create(arena, factor->group, precision, factor->entry_starts, factor->rows.places,
-                                   part->entry_numbers, part->sizes.entries, &own->entry_route));
-    CORRIE_TRY(corrie_route_create(arena, factor->group, precision, factor->rows.starts, NULL, part->unknowns,
-                                   part->sizes.pivots, &own->unknown_route));
-    own->values = corrie_backend_alloc(arena, part->sizes.entries, corrie_real_size(precision));
-    own->vector = corrie_backend_alloc(arena, part->sizes.pivots, corrie_real_size(precision));
-    own->unknowns = corrie_host_alloc(arena, part->sizes.pivots, sizeof *own->unknowns);
-    CORRIE_TRY(arena->status);
-    for (int64_t k = 0; k < part->sizes.pivots; k++)
-        own->unknowns[k] = (int32_t)part->unknowns[k];
-    return CORRIE_OK;
-}
-
-static corrie_status prepare_forest(corrie_spread_factor *factor, phase *own) {
-    corrie_context *context = factor->group->context;
-    void *work = NULL;
-    CORRIE_TRY(corrie_cholesky_of_part(context, &own->part, &factor->settings, &own->cholesky));
-    own->forest = *corrie_cholesky_forest(own->cholesky, &work);
-    own->work = work;
-    for (const corrie_link *link = own->part.links; link < own->part.links + own->part.sizes.links; link++) {
-        edge *made = &factor->edges[factor->edge_count++];
-        *made = (edge){*link, .at = own};
-        CORRIE_TRY(corrie_download(context, &made->front, own->forest.fronts + link->front, sizeof made->front));
-    }
-    return CORRIE_OK;
-}
-
-/* An edge within one rank has both ends here, the child's first. */
-static int in_order_of_sending(const void *a, const void *b) {
-    const corrie_link *one = &((const edge *)a)->link, *other = &((const edge *)b)->link;
-    if (one->child_phase != other->child_phase)
-        return one->child_phase - other->child_phase;
-    return one->child != other->child ? one->child - other->child : one->is_guest - other->is_guest;
-}
-
-corrie_status corrie_spread_prepare(corrie_spread_factor *factor) {
-    phase *const end = factor->phases + factor->phase_count;
-    int64_t links = 0;
-    for (phase *own = factor->phases; own < end; own++) {
-        CORRIE_TRY(prepare_routes(factor, own));
-        links += own->part.sizes.links;
-    }
-    factor->edges = corrie_host_alloc(&factor->arena, links, sizeof *factor->edges);
-    factor->swaps = corrie_host_alloc(&factor->arena, links, sizeof *factor->swaps);
-    CORRIE_TRY(factor->arena.status);
-    for (phase *own = factor->phases; own < end; own++) {
-        if (own->part.sizes.fronts > 0)
-            CORRIE_TRY(prepare_forest(factor, own));
-        release_part(own);
-    }
-    qsort(factor->edges, (size_t)factor->edge_count, sizeof *factor->edges, in_order_of_sending);
-    return CORRIE_OK;
-}
+/* A part is factored like any forest. After each phase, the updates of its roots go to their parents' ranks; a forward
+ * solve sends its vectors the same way, and a backward solve sends solutions down. */
+#include "direct/spread_state.h"
 
 /* ---- Along the edges ---- */
 
@@ -231,11 +10,11 @@ typedef enum cargo {
     SOLUTIONS /* the only one that goes down; it travels where the forward vector did */
 } cargo;
 
-static char *work_at(const phase *own, int64_t element) {
+static char *work_at(const corrie_phase *own, int64_t element) {
     return own->work + CORRIE_SOLVE_WORK_HEAD + element * (int64_t)corrie_real_size(own->forest.vector_precision);
 }
 
-static char *hold_of(const edge *end, cargo kind, int64_t *bytes) {
+static char *hold_of(const corrie_edge *end, cargo kind, int64_t *bytes) {
     const corrie_forest *forest = &end->at->forest;
     if (kind == UPDATES) {
         const int64_t size = (int64_t)corrie_real_size(forest->precision);
@@ -248,7 +27,7 @@ static char *hold_of(const edge *end, cargo kind, int64_t *bytes) {
 
 /* Copies the solutions of each guest's rows to its hold, or those in each root's hold to their rows. */
 static void shuffle_solutions(const corrie_spread_factor *factor, int child_phase, bool of_guests) {
-    for (const edge *end = factor->edges; end < factor->edges + factor->edge_count; end++) {
+    for (const corrie_edge *end = factor->edges; end < factor->edges + factor->edge_count; end++) {
         if (end->link.child_phase != child_phase || end->link.is_guest != of_guests)
             continue;
         const corrie_forest *forest = &end->at->forest;
@@ -265,7 +44,7 @@ static void shuffle_solutions(const corrie_spread_factor *factor, int child_phas
 static corrie_status carry(const corrie_spread_factor *factor, int child_phase, cargo kind) {
     corrie_group *group = factor->group;
     int count = 0;
-    for (const edge *end = factor->edges; end < factor->edges + factor->edge_count; end++) {
+    for (const corrie_edge *end = factor->edges; end < factor->edges + factor->edge_count; end++) {
         if (end->link.child_phase != child_phase)
             continue;
         int64_t bytes;
@@ -288,19 +67,43 @@ static corrie_status fetch(corrie_route *route, const void *own, void *taken) {
 
 /* ---- Factoring and solving ---- */
 
-corrie_status corrie_spread_factorise(corrie_spread_factor *factor, const void *values) {
-    for (phase *own = factor->phases; own < factor->phases + factor->phase_count; own++)
-        CORRIE_TRY(fetch(&own->entry_route, values, own->values));
+static char *values_of(const corrie_spread_factor *factor, int phase_number) {
+    int64_t before = 0;
+    for (int number = 0; number < phase_number; number++)
+        before += factor->phases[number].part.sizes.entries;
+    return (char *)factor->values + (size_t)before * corrie_real_size(factor->settings.precision);
+}
+
+static corrie_status take_values(corrie_spread_factor *factor, const void *values) {
+    if (factor->sum.offsets) {
+        corrie_fill_bytes(factor->group->context, factor->values, 0,
+                          (size_t)factor->value_count * corrie_real_size(factor->settings.precision));
+        CORRIE_TRY(corrie_route_start_back(&factor->term_route, values));
+        return corrie_route_finish_back(&factor->term_route, factor->values);
+    }
+    for (int number = 0; number < factor->phase_count; number++)
+        CORRIE_TRY(fetch(&factor->phases[number].entry_route, values, values_of(factor, number)));
+    return CORRIE_OK;
+}
+
+corrie_status corrie_spread_factorise(corrie_spread_factor *factor, const void *values, int32_t *failed_column) {
+    CORRIE_TRY(take_values(factor, values));
     for (int number = 0; number < factor->phase_count; number++) {
-        const phase *own = &factor->phases[number];
+        const corrie_phase *own = &factor->phases[number];
         if (own->cholesky)
-            CORRIE_TRY(corrie_cholesky_factor(own->cholesky, own->values, NULL));
+            CORRIE_TRY(corrie_cholesky_factor(own->cholesky, values_of(factor, number), NULL));
         CORRIE_TRY(carry(factor, number, UPDATES));
+    }
+    if (failed_column) {
+        corrie_cholesky_outcome outcome;
+        CORRIE_TRY(corrie_spread_read_outcome(factor, &outcome));
+        corrie_upload(factor->group->context, failed_column, &(int32_t){(int32_t)outcome.failed_column},
+                      sizeof *failed_column);
     }
     return CORRIE_OK;
 }
 
-static void sweep(corrie_context *context, const phase *own, bool forward) {
+static void sweep(corrie_context *context, const corrie_phase *own, bool forward) {
     if (!own->cholesky)
         return;
     corrie_forest half = own->forest;
@@ -315,11 +118,12 @@ static void sweep(corrie_context *context, const phase *own, bool forward) {
     CORRIE_STEPS(context, corrie_forest)->solve(context, &half, 1, own->vector, own->vector, own->work);
 }
 
-static corrie_status solve_column(corrie_spread_factor *factor, const void *b, void *x, size_t bytes) {
+/* The vectors have `bytes`, of which this rank's start at `first`. */
+static corrie_status solve_column(corrie_spread_factor *factor, const char *b, char *x, size_t first, size_t bytes) {
     corrie_context *context = factor->group->context;
-    phase *const end = factor->phases + factor->phase_count;
-    for (phase *own = factor->phases; own < end; own++) {
-        CORRIE_TRY(fetch(&own->unknown_route, b, own->vector));
+    corrie_phase *const end = factor->phases + factor->phase_count;
+    for (corrie_phase *own = factor->phases; own < end; own++) {
+        CORRIE_TRY(fetch(&own->unknown_route, b + first, own->vector));
         if (own->cholesky)
             corrie_fill_bytes(context, own->work, 0xff, (size_t)corrie_solve_work_bytes(&own->forest, 1));
     }
@@ -334,18 +138,23 @@ static corrie_status solve_column(corrie_spread_factor *factor, const void *b, v
         sweep(context, &factor->phases[number], false);
     }
     corrie_fill_bytes(context, x, 0, bytes);
-    for (phase *own = factor->phases; own < end; own++) {
+    for (corrie_phase *own = factor->phases; own < end; own++) {
         CORRIE_TRY(corrie_route_start_back(&own->unknown_route, own->vector));
-        CORRIE_TRY(corrie_route_finish_back(&own->unknown_route, x));
+        CORRIE_TRY(corrie_route_finish_back(&own->unknown_route, x + first));
     }
     return CORRIE_OK;
 }
 
+/* Of whole vectors, each rank solves for its range, and adding zeros then gives the others that. */
 corrie_status corrie_spread_solve(corrie_spread_factor *factor, int64_t count, const void *b, void *x) {
-    const size_t bytes = (size_t)factor->rows.count * corrie_real_size(factor->settings.precision);
+    const corrie_precision precision = factor->settings.precision;
+    const corrie_range own = corrie_range_of(factor->group, factor->rows.starts);
+    const bool are_whole = factor->sum.offsets != NULL;
+    const size_t size = corrie_real_size(precision), bytes = (size_t)(are_whole ? own.total : own.count) * size;
     for (size_t k = 0; k < (size_t)count; k++)
-        CORRIE_TRY(solve_column(factor, (const char *)b + k * bytes, (char *)x + k * bytes, bytes));
-    return CORRIE_OK;
+        CORRIE_TRY(solve_column(factor, (const char *)b + k * bytes, (char *)x + k * bytes,
+                                are_whole ? (size_t)own.first * size : 0, bytes));
+    return are_whole ? corrie_group_add(factor->group, x, count * own.total, precision) : CORRIE_OK;
 }
 
 /* A failure in the earliest phase is not the result of another. */
@@ -353,7 +162,7 @@ corrie_status corrie_spread_read_outcome(corrie_spread_factor *factor, corrie_ch
     double sums[2] = {0};
     int64_t failure = -1;
     for (int64_t number = factor->phase_count - 1; number >= 0; number--) {
-        const phase *own = &factor->phases[number];
+        const corrie_phase *own = &factor->phases[number];
         if (!own->cholesky)
             continue;
         CORRIE_TRY(corrie_cholesky_read_outcome(own->cholesky, outcome));

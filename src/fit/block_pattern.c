@@ -96,7 +96,10 @@ static corrie_status merge_ranks(corrie_arena *arena, corrie_group *group, merge
     for (int rank = 0; rank < group->ranks; rank++)
         state->cursors[state->cursor_count++] =
             (list_cursor){all[starts[rank]], .count = starts[rank + 1] - starts[rank]};
-    return merge_rows(arena, state, offsets, total);
+    CORRIE_TRY(merge_rows(arena, state, offsets, total));
+    const int64_t nodes = state->blocks->pattern.nodes;
+    state->blocks->overlap = (double)(total - group->ranks * nodes) / (double)corrie_max(state->entry_count - nodes, 1);
+    return CORRIE_OK;
 }
 
 corrie_status corrie_block_pattern_find(corrie_arena *arena, const corrie_schur *schur, const corrie_pairs *pairs,

@@ -10,6 +10,7 @@
 typedef struct corrie_block_pattern {
     corrie_pattern pattern; /* the lower triangle */
     int64_t value_count;
+    double overlap; /* with several ranks: how many of them have a term of the average block below the diagonal */
     int64_t *diagonal_offsets; /* where each node's diagonal block begins among the values */
     int64_t **list_offsets;    /* and each block of each list */
 } corrie_block_pattern;

@@ -4,6 +4,10 @@
 #include "fit/block_pattern.h"
 #include "fit/passes.h"
 
+/* Up to this overlap, ranks send their terms to a factor that is spread over them. Beyond it, most have terms of most
+ * blocks, and the factor is nearly dense: it costs less to add up the whole matrix, and factor it on every rank. */
+static const double MOST_OVERLAP = 2.5;
+
 struct corrie_explicit {
     corrie_arena arena;
     corrie_schur *schur;
@@ -14,6 +18,7 @@ struct corrie_explicit {
     corrie_dense_cholesky *dense;
 
     corrie_cholesky *sparse;
+    bool is_spread;
     corrie_arena pattern_arena;
     corrie_block_pattern blocks; /* once prepared, only its offsets are left, and are in back-end memory */
     void *values;
@@ -23,6 +28,9 @@ static corrie_status order(corrie_explicit *system) {
     corrie_schur *schur = system->schur;
     CORRIE_TRY(corrie_block_pattern_find(&system->pattern_arena, schur, system->pairs, &system->blocks));
     const corrie_cholesky_settings settings = {.precision = schur->precision};
+    system->is_spread = schur->group && system->blocks.overlap <= MOST_OVERLAP;
+    if (system->is_spread)
+        return corrie_cholesky_create_spread(schur->group, NULL, &system->blocks.pattern, &settings, &system->sparse);
     return corrie_cholesky_create(schur->context, &system->blocks.pattern, &settings, &system->sparse);
 }
 
@@ -67,10 +75,27 @@ corrie_cholesky_cost corrie_explicit_predict(const corrie_explicit *system) {
     return cost;
 }
 
+bool corrie_explicit_is_spread(const corrie_explicit *system) {
+    return system->is_spread;
+}
+
+static corrie_status lay_out_terms(corrie_explicit *system) {
+    const corrie_pairs *pairs = system->pairs;
+    corrie_block_pattern *blocks = &system->blocks;
+    corrie_term_list *lists = corrie_host_alloc(&system->pattern_arena, pairs->list_count + 1, sizeof *lists);
+    CORRIE_TRY(system->pattern_arena.status);
+    for (int k = 0; k < pairs->list_count; k++)
+        lists[k] = (corrie_term_list){blocks->list_offsets[k], pairs->lists[k].segments.count};
+    lists[pairs->list_count] = (corrie_term_list){blocks->diagonal_offsets, blocks->pattern.nodes};
+    return corrie_cholesky_lay_out_terms(system->sparse, lists, pairs->list_count + 1, &blocks->value_count);
+}
+
 static corrie_status prepare_sparse(corrie_explicit *system) {
     corrie_arena *arena = &system->arena;
     const corrie_pairs *pairs = system->pairs;
     corrie_block_pattern *blocks = &system->blocks;
+    if (system->is_spread)
+        CORRIE_TRY(lay_out_terms(system));
     system->values = corrie_backend_alloc(arena, blocks->value_count, corrie_real_size(system->schur->precision));
     int64_t **offsets = corrie_host_alloc(arena, pairs->list_count, sizeof(int64_t *));
     CORRIE_TRY(arena->status);
@@ -127,7 +152,10 @@ static corrie_status form_matrix(corrie_explicit *system, corrie_matrix_blocks m
         corrie_pass_each(schur->context, (int64_t)list->segments.count * sums.width,
                          &(corrie_pass){CORRIE_COLLECT_MATRIX, schur->precision, .matrix = {blocks, sums}});
     }
-    CORRIE_TRY(corrie_schur_add_ranks(schur, matrix.values, value_count));
+    if (!system->is_spread)
+        CORRIE_TRY(corrie_schur_add_ranks(schur, matrix.values, value_count));
+    else if (!corrie_group_leads(schur->group)) /* the factor adds up the terms, and the damping is the first rank's */
+        return CORRIE_OK;
     for (const corrie_unknown_table *table = schur->tables; table < schur->tables + schur->kept_count; table++) {
         corrie_matrix_blocks blocks = blocks_between(matrix, table, table);
         blocks.offsets = system->sparse ? system->blocks.diagonal_offsets + table->first_node : NULL;

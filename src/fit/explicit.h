@@ -15,6 +15,9 @@ void corrie_explicit_destroy(corrie_explicit *system);
 /* The forecast for a sparse system, the matrix's own memory included. */
 corrie_cholesky_cost corrie_explicit_predict(const corrie_explicit *system);
 
+/* Whether several ranks each hold a part of the factor, and not the whole. */
+bool corrie_explicit_is_spread(const corrie_explicit *system);
+
 /* Takes the memory, if it has not yet. After a failure the system can only be destroyed. */
 corrie_status corrie_explicit_prepare(corrie_explicit *system);
 

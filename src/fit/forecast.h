@@ -11,10 +11,11 @@ typedef struct corrie_forecast {
     double iteration; /* one of PCG */
     double listing;   /* the pair lists, once; infinite if they would be too large */
     double forming;   /* the matrix, each step */
-    double dense;     /* its dense factorisation, each step */
+    double dense;     /* its dense factorisation, each step; infinite if that would pass `room` */
+    double room;      /* the bytes that a factorisation which ranks repeat may take; infinite for one process */
 } corrie_forecast;
 
-/* Several ranks forecast the whole problem, and so choose as one process would. */
+/* Several ranks forecast the whole problem, and so choose as one process would, within `room`. */
 corrie_status corrie_forecast_solvers(const corrie_schur *schur, corrie_forecast *forecast);
 
 /* Ordering and analysing the sparse matrix on the host, once. */

@@ -136,7 +136,13 @@ static corrie_status consider_switching(corrie_solver_choice *choice) {
     if (lost >= time->listing + analysis && time->dense > analysis / 8) {
         CORRIE_TRY(analyse(choice, true));
         const corrie_cholesky_cost cost = corrie_explicit_predict(choice->sparse);
-        sparse = lost >= cost.prepare_seconds ? cost.factor_seconds + cost.solve_seconds : INFINITY;
+        bool is_too_large = !corrie_explicit_is_spread(choice->sparse) && (double)cost.bytes > time->room;
+        CORRIE_TRY(corrie_group_any(choice->schur->group, &is_too_large));
+        if (is_too_large && !isfinite(time->dense)) {
+            drop_factorisations(choice);
+            return use(choice, CORRIE_LINEAR_PCG, "a factorisation would be repeated in every rank's memory");
+        }
+        sparse = !is_too_large && lost >= cost.prepare_seconds ? cost.factor_seconds + cost.solve_seconds : INFINITY;
     }
     if (sparse < fmin(affordable, time->dense))
         return use(choice, CORRIE_LINEAR_SPARSE_CHOLESKY, reason);

@@ -8,7 +8,8 @@
 
 enum {
     ROW_WEIGHT = 8, /* in CG, a row's share of the vectors costs as much as this many entries */
-    POINT_WEIGHT = 1
+    POINT_WEIGHT = 1,
+    PLACES = 1 << 16 /* that points are sorted into */
 };
 
 /* Sends items to the owners of their keys. They arrive in the order of the senders, and so in that of the file. */
@@ -21,11 +22,10 @@ typedef struct dealer {
     corrie_range keys; /* this rank's */
 } dealer;
 
-static corrie_status plan_deal(dealer *self, const corrie_array *keys, int64_t limit, int key_weight) {
+/* Rank r is to have the keys from starts[r] up to starts[r + 1]. */
+static corrie_status plan_deal(dealer *self, const corrie_array *keys, const int64_t *starts) {
     corrie_group *group = self->group;
-    int64_t *starts = NULL;
     self->count = keys->rows;
-    CORRIE_TRY(corrie_slices_balance(group, self->scratch, keys->data, self->count, limit, key_weight, &starts));
     self->keys = corrie_range_of(group, starts);
     self->owners = corrie_host_alloc(self->scratch, self->count, sizeof *self->owners);
     self->next = corrie_host_alloc(self->scratch, group->ranks, sizeof *self->next);
@@ -40,6 +40,12 @@ static corrie_status plan_deal(dealer *self, const corrie_array *keys, int64_t l
     return corrie_slices_announce(group, self->scratch, self->sent_starts, &self->received_starts);
 }
 
+static corrie_status plan_even_deal(dealer *self, const corrie_array *keys, int64_t limit, int key_weight,
+                                    int64_t **starts) {
+    CORRIE_TRY(corrie_slices_balance(self->group, self->scratch, keys->data, keys->rows, limit, key_weight, starts));
+    return plan_deal(self, keys, *starts);
+}
+
 static int64_t received_count(const dealer *self) {
     return self->received_starts[self->group->ranks];
 }
@@ -49,7 +55,6 @@ CORRIE_ALWAYS_INLINE void sort_by_owner(const dealer *self, const char *from, ch
         memcpy(to + (size_t)self->next[self->owners[k]]++ * size, from + (size_t)k * size, size);
 }
 
-/* The rows of `to` have 4, 8 or 16 bytes. */
 static corrie_status deal(const dealer *self, const void *from, const corrie_array *to) {
     const size_t size = (size_t)to->cols * corrie_type_size(to->type);
     char *sorted = corrie_host_alloc(self->scratch, self->count, size);
@@ -60,7 +65,7 @@ static corrie_status deal(const dealer *self, const void *from, const corrie_arr
     else if (size == 8)
         sort_by_owner(self, from, sorted, 8);
     else
-        sort_by_owner(self, from, sorted, 16);
+        sort_by_owner(self, from, sorted, size);
     CORRIE_TRY(corrie_slices_deal(self->group, self->sent_starts, sorted, self->received_starts, to->data, size));
     corrie_free(self->scratch, sorted);
     return CORRIE_OK;
@@ -111,7 +116,8 @@ static corrie_status share_triplets(const corrie_file *file, dealer *self, corri
     }
     CORRIE_TRY(status == CORRIE_INDIVISIBLE ? read_whole_matrix(file, held) : status);
     corrie_triplets *from = *held;
-    CORRIE_TRY(plan_deal(self, &from->row_indices, from->rows, ROW_WEIGHT));
+    int64_t *starts = NULL;
+    CORRIE_TRY(plan_even_deal(self, &from->row_indices, from->rows, ROW_WEIGHT, &starts));
     CORRIE_TRY(corrie_triplets_create(file->context, self->keys.count, from->cols, received_count(self),
                                       CORRIE_FILE_GENERAL, own));
     (*own)->is_dense = from->is_dense;
@@ -172,22 +178,38 @@ static corrie_status number_rows(corrie_arena *arena, int64_t first, int64_t cou
     return CORRIE_OK;
 }
 
-static corrie_status share_bundle(const corrie_file *file, dealer *self, corrie_bundle_piece *piece,
-                                  corrie_bundle **bundle, corrie_array *rows) {
-    const bool is_divided = file->own_lines && file->format == CORRIE_FORMAT_BAL;
-    const corrie_status status = is_divided ? corrie_read_bundle_piece(file, self->scratch, piece) : CORRIE_INDIVISIBLE;
-    CORRIE_TRY(status == CORRIE_INDIVISIBLE ? read_whole_bundle(file, piece) : status);
-    const corrie_array *seen = piece->held->observations;
-    CORRIE_TRY(plan_deal(self, &seen[1], piece->points, POINT_WEIGHT));
-    CORRIE_TRY(corrie_bundle_create(file->context, piece->cameras, self->keys.count, received_count(self), bundle));
-    const corrie_bundle *own = *bundle;
-    corrie_array held_rows;
-    CORRIE_TRY(number_rows(self->scratch, piece->first_observation, self->count, &held_rows));
-    CORRIE_TRY(number_rows(corrie_bundle_arena(*bundle), 0, received_count(self), rows));
-    CORRIE_TRY(deal(self, held_rows.data, rows));
-    CORRIE_TRY(deal(self, seen[0].data, &own->observations[0]));
-    CORRIE_TRY(deal_keys(self, seen[1].data, &own->observations[1]));
-    CORRIE_TRY(deal(self, seen[2].data, &own->observations[2]));
+/* All cameras, some points with their observations, and the rows that those have in the file. */
+typedef struct bundle_share {
+    corrie_bundle *bundle;
+    corrie_array point_rows, observation_rows;
+} bundle_share;
+
+static corrie_status create_share(corrie_context *context, int64_t cameras, int64_t points, int64_t observations,
+                                  bundle_share *share) {
+    CORRIE_TRY(corrie_bundle_create(context, cameras, points, observations, &share->bundle));
+    CORRIE_TRY(number_rows(corrie_bundle_arena(share->bundle), 0, points, &share->point_rows));
+    return number_rows(corrie_bundle_arena(share->bundle), 0, observations, &share->observation_rows);
+}
+
+/* The observations keep the file's numbers of their points. */
+static corrie_status deal_observations(const dealer *self, const corrie_bundle *from, const corrie_array *rows,
+                                       const bundle_share *to) {
+    for (int k = 0; k < 3; k++)
+        CORRIE_TRY(deal(self, from->observations[k].data, &to->bundle->observations[k]));
+    return deal(self, rows->data, &to->observation_rows);
+}
+
+/* Gives each rank a range of the points. */
+static corrie_status unite_points(dealer *self, const corrie_bundle_piece *piece, bundle_share *united) {
+    int64_t *starts = NULL;
+    corrie_array rows;
+    CORRIE_TRY(plan_even_deal(self, &piece->held->observations[1], piece->points, POINT_WEIGHT, &starts));
+    CORRIE_TRY(create_share(self->group->context, piece->cameras, self->keys.count, received_count(self), united));
+    CORRIE_TRY(number_rows(self->scratch, piece->first_observation, self->count, &rows));
+    CORRIE_TRY(deal_observations(self, piece->held, &rows, united));
+    for (int64_t k = 0; k < self->keys.count; k++)
+        ((int32_t *)united->point_rows.data)[k] += (int32_t)self->keys.first;
+    const corrie_bundle *own = united->bundle;
     const corrie_slice values = {piece->first_value, piece->value_count, piece->held->cameras.data};
     const corrie_slice points = {9 * piece->cameras + 3 * self->keys.first, 3 * self->keys.count, own->points.data};
     CORRIE_TRY(corrie_slices_move(self->group, values, points, sizeof(double)));
@@ -195,30 +217,100 @@ static corrie_status share_bundle(const corrie_file *file, dealer *self, corrie_
                               sizeof(double));
 }
 
-static corrie_status read_alone(const corrie_file *file, corrie_bundle **bundle, corrie_range *points,
-                                corrie_array *rows) {
-    CORRIE_TRY(corrie_file_read_bundle(file, bundle));
-    *points = (corrie_range){0, (*bundle)->points.rows, (*bundle)->points.rows};
-    return number_rows(corrie_bundle_arena(*bundle), 0, (*bundle)->observations[0].rows, rows);
+/* A point's place is given by the first camera that sees it, and then by its number. Returns the number of places. */
+static int64_t place_points(const corrie_bundle *united, corrie_range points, int32_t *of_points,
+                            int32_t *of_observations) {
+    const int32_t *camera = united->observations[0].data, *point = united->observations[1].data;
+    const int64_t cameras = corrie_max(united->cameras.rows, 1), each = corrie_max(PLACES / cameras, 1);
+    for (int64_t k = 0; k < points.count; k++)
+        of_points[k] = (int32_t)cameras - 1;
+    for (int64_t k = 0; k < united->observations[0].rows; k++)
+        of_points[point[k] - points.first] = (int32_t)corrie_min(of_points[point[k] - points.first], camera[k]);
+    for (int64_t k = 0; k < points.count; k++)
+        of_points[k] = (int32_t)(of_points[k] * each + (points.first + k) * each / points.total);
+    for (int64_t k = 0; k < united->observations[0].rows; k++)
+        of_observations[k] = of_points[point[k] - points.first];
+    return cameras * each;
 }
 
-corrie_status corrie_share_bundle(const corrie_file *file, corrie_bundle **bundle, corrie_range *points,
+/* The share's points rise, and a point's observations are as a rule together. */
+static void renumber_points(const bundle_share *share) {
+    const int32_t *rows = share->point_rows.data;
+    int32_t *point = share->bundle->observations[1].data, found = 0;
+    for (int64_t k = 0; k < share->observation_rows.rows; point[k++] = found) {
+        if (rows[found] == point[k])
+            continue;
+        found = 0;
+        for (int32_t count = (int32_t)share->point_rows.rows; count > 1; count -= count / 2)
+            found += rows[found + count / 2] <= point[k] ? count / 2 : 0;
+    }
+}
+
+/* Brings together the points that the same cameras see, so that a rank has terms of few blocks of the reduced system.
+ */
+static corrie_status group_by_camera(dealer *seen, corrie_range points, const bundle_share *united,
+                                     bundle_share *share) {
+    const corrie_bundle *from = united->bundle;
+    dealer placed = *seen;
+    corrie_array of_points, of_observations;
+    int64_t *starts = NULL;
+    CORRIE_TRY(number_rows(seen->scratch, 0, points.count, &of_points));
+    CORRIE_TRY(number_rows(seen->scratch, 0, from->observations[0].rows, &of_observations));
+    const int64_t places = place_points(from, points, of_points.data, of_observations.data);
+    CORRIE_TRY(plan_even_deal(seen, &of_observations, places, 0, &starts));
+    CORRIE_TRY(plan_deal(&placed, &of_points, starts));
+    CORRIE_TRY(
+        create_share(seen->group->context, from->cameras.rows, received_count(&placed), received_count(seen), share));
+    memcpy(share->bundle->cameras.data, from->cameras.data, (size_t)from->cameras.rows * sizeof(double[9]));
+    CORRIE_TRY(deal(&placed, from->points.data, &share->bundle->points));
+    CORRIE_TRY(deal(&placed, united->point_rows.data, &share->point_rows));
+    CORRIE_TRY(deal_observations(seen, from, &united->observation_rows, share));
+    renumber_points(share);
+    return CORRIE_OK;
+}
+
+static corrie_status share_bundle(const corrie_file *file, corrie_arena *scratch, bundle_share *share) {
+    corrie_bundle_piece piece = {0};
+    bundle_share united = {0};
+    dealer self = {file->group, .scratch = scratch};
+    const bool is_divided = file->own_lines && file->format == CORRIE_FORMAT_BAL;
+    corrie_status status = is_divided ? corrie_read_bundle_piece(file, scratch, &piece) : CORRIE_INDIVISIBLE;
+    if (status == CORRIE_INDIVISIBLE)
+        status = read_whole_bundle(file, &piece);
+    if (status == CORRIE_OK)
+        status = unite_points(&self, &piece, &united);
+    corrie_bundle_destroy(piece.held);
+    corrie_arena_release(scratch);
+    if (status == CORRIE_OK)
+        status = group_by_camera(&self, self.keys, &united, share);
+    corrie_bundle_destroy(united.bundle);
+    return status;
+}
+
+static corrie_status read_alone(const corrie_file *file, bundle_share *share) {
+    CORRIE_TRY(corrie_file_read_bundle(file, &share->bundle));
+    corrie_arena *arena = corrie_bundle_arena(share->bundle);
+    CORRIE_TRY(number_rows(arena, 0, share->bundle->points.rows, &share->point_rows));
+    return number_rows(arena, 0, share->bundle->observations[0].rows, &share->observation_rows);
+}
+
+corrie_status corrie_share_bundle(const corrie_file *file, corrie_bundle **bundle, corrie_array *point_rows,
                                   corrie_array *observation_rows) {
     if (!file || !bundle)
         return corrie_group_conclude(file ? file->group : NULL, corrie_file_read_bundle(file, bundle));
     corrie_arena scratch = {.context = file->context};
-    corrie_bundle_piece piece = {0};
-    dealer self = {file->group, .scratch = &scratch};
-    *bundle = NULL;
-    corrie_status status = file->group ? share_bundle(file, &self, &piece, bundle, observation_rows)
-                                       : read_alone(file, bundle, &self.keys, observation_rows);
+    bundle_share share = {0};
+    corrie_status status = file->group ? share_bundle(file, &scratch, &share) : read_alone(file, &share);
     status = corrie_group_conclude(file->group, status);
-    corrie_bundle_destroy(piece.held);
     corrie_arena_release(&scratch);
-    *points = self.keys;
     if (status != CORRIE_OK) {
-        corrie_bundle_destroy(*bundle);
-        *bundle = NULL;
+        corrie_bundle_destroy(share.bundle);
+        share = (bundle_share){0};
     }
+    *bundle = share.bundle;
+    if (point_rows)
+        *point_rows = share.point_rows;
+    if (observation_rows)
+        *observation_rows = share.observation_rows;
     return status;
 }

@@ -51,13 +51,7 @@ corrie_status corrie_mpi_read_triplets(const corrie_file *file, corrie_triplets 
     return status;
 }
 
-corrie_status corrie_mpi_read_bundle(const corrie_file *file, corrie_bundle **bundle, corrie_mpi_range *points,
+corrie_status corrie_mpi_read_bundle(const corrie_file *file, corrie_bundle **bundle, corrie_array *point_rows,
                                      corrie_array *observation_rows) {
-    corrie_range found = {0};
-    corrie_array rows = {0};
-    const corrie_status status = corrie_private_bridge()->read_bundle(file, bundle, &found, &rows);
-    give_range(found, points);
-    if (observation_rows)
-        *observation_rows = rows;
-    return status;
+    return corrie_private_bridge()->read_bundle(file, bundle, point_rows, observation_rows);
 }

@@ -50,7 +50,7 @@ static corrie_status order(direct *method) {
     if (method->facts->group) {
         corrie_lower_rows rows;
         CORRIE_TRY(corrie_split_lower_rows(matrix, &method->work_arena, &rows));
-        return corrie_cholesky_create_spread(method->facts->group, &rows, &method->settings, &method->cholesky);
+        return corrie_cholesky_create_spread(method->facts->group, &rows, NULL, &method->settings, &method->cholesky);
     }
     corrie_csr_pattern csr;
     CORRIE_TRY(corrie_matrix_host_pattern(matrix, &method->work_arena, &csr));

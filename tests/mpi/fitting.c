@@ -148,9 +148,9 @@ static void assert_close(const corrie_array *actual, const double *expected, dou
         assert_near(*element(actual, 0, k), expected[k], tolerance * (1 + fabs(expected[k])));
 }
 
-/* The steps must be the same ones. Only rank 0 needs the whole bundle. */
-static void compare(const ranks *r, const corrie_bundle *own, corrie_mpi_range points, const corrie_bundle *whole,
-                    const fit_case *what, int64_t steps) {
+/* The steps must be the same ones. Only rank 0 needs the whole bundle. `point_rows` is NULL for a range. */
+static void compare(const ranks *r, const corrie_bundle *own, corrie_mpi_range points, const int32_t *point_rows,
+                    const corrie_bundle *whole, const fit_case *what, int64_t steps) {
     corrie_model *model = bal_model(r);
     const outcome shared = fit(r->context, model, own, points, what, steps);
     outcome single = {.cameras = new_array(CORRIE_FLOAT64, own->cameras.rows, 9),
@@ -168,14 +168,18 @@ static void compare(const ranks *r, const corrie_bundle *own, corrie_mpi_range p
     assert_near(shared.report.initial_cost, single.report.initial_cost, 1e-13 * single.report.initial_cost);
     assert_near(shared.report.final_cost, single.report.final_cost, tolerance * single.report.final_cost);
     assert_close(&shared.cameras, single.cameras.data, 100 * tolerance);
-    assert_close(&shared.points, element(&single.points, points.first, 0), 100 * tolerance);
+    for (int64_t k = 0; k < points.count; k++) {
+        const corrie_array point = some_rows(shared.points, k, 1);
+        assert_close(&point, element(&single.points, point_rows ? point_rows[k] : points.first + k, 0),
+                     100 * tolerance);
+    }
     corrie_model_destroy(model);
 }
 
 static void compare_on_scene(const ranks *r, const corrie_bundle *whole, const fit_case *what) {
     corrie_mpi_range points;
     const corrie_bundle own = share_of(r, whole, what->variation != NOT_SPLIT, &points);
-    compare(r, &own, points, whole, what, 3);
+    compare(r, &own, points, NULL, whole, what, 3);
 }
 
 static void fits_by_every_method(const ranks *r) {
@@ -194,6 +198,13 @@ static void fits_by_every_method(const ranks *r) {
         compare_on_scene(r, &whole, &cases[k]);
 }
 
+/* In a long scene the factor is spread over the ranks. In a short one, every rank has terms of every block. */
+static void fits_long_and_short_scenes(const ranks *r) {
+    const corrie_bundle scenes[] = {scene(r->on_gpu && test_is_quick() ? 20 : 90, 900), scene(4, 60)};
+    for (int k = 0; k < 2; k++)
+        compare_on_scene(r, &scenes[k], &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, PLAIN});
+}
+
 /* One process would eliminate the cameras here, so only exact steps are the same. The cameras can match any pixels. */
 static void has_more_ranks_than_points(const ranks *r) {
     const corrie_bundle whole = scene(4, 2);
@@ -208,11 +219,11 @@ static void has_more_ranks_than_points(const ranks *r) {
     corrie_model_destroy(model);
 }
 
-static corrie_bundle *read_bundle(corrie_context *context, const char *path, corrie_mpi_range *points) {
+static corrie_bundle *read_bundle(corrie_context *context, const char *path, corrie_array *point_rows) {
     corrie_file *file = NULL;
     corrie_bundle *bundle = NULL;
     assert_ok(context, corrie_mpi_file_open(context, path, NULL, &file));
-    assert_ok(context, corrie_mpi_read_bundle(file, &bundle, points, NULL));
+    assert_ok(context, corrie_mpi_read_bundle(file, &bundle, point_rows, NULL));
     corrie_file_destroy(file);
     return bundle;
 }
@@ -221,10 +232,11 @@ static void fits_a_real_bundle(const ranks *r) {
     const char *path = public_file("fitting/bal/problem-49-7776-pre.txt.bz2");
     if (!path)
         return;
-    corrie_mpi_range points;
-    corrie_bundle *own = read_bundle(r->context, path, &points),
+    corrie_array rows;
+    corrie_bundle *own = read_bundle(r->context, path, &rows),
                   *whole = r->rank == 0 ? read_bundle(r->alone, path, NULL) : NULL;
-    compare(r, own, points, whole, &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_AUTO, PLAIN}, 6);
+    compare(r, own, (corrie_mpi_range){0, rows.rows, 7776}, rows.data, whole,
+            &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_AUTO, PLAIN}, 6);
     corrie_bundle_destroy(own);
     corrie_bundle_destroy(whole);
 }
@@ -297,7 +309,7 @@ static corrie_status set_up_and_fit(const ranks *r, const void *data) {
 static void fit_survives_each_failed_allocation(const ranks *r) {
     static const fit_case cases[] = {{CORRIE_FIT_DOGLEG, CORRIE_LINEAR_AUTO, PLAIN},
                                      {CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, PLAIN}};
-    const corrie_bundle whole = scene(4, 9);
+    const corrie_bundle whole = scene(6, 9);
     corrie_model *model = bal_model(r);
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         fit_job job = {model, .options = options_for(&cases[k], 1)};
@@ -309,6 +321,7 @@ static void fit_survives_each_failed_allocation(const ranks *r) {
 
 const ranks_test fitting_tests[] = {
     RANKS_TEST(fits_by_every_method, 1, 99),
+    RANKS_TEST(fits_long_and_short_scenes, 3, 99),
     RANKS_TEST(has_more_ranks_than_points, 4, 99),
     RANKS_TEST(fits_a_real_bundle, 1, 99),
     RANKS_TEST(fit_stops_all_ranks_for_one, 3, 3),

@@ -102,18 +102,21 @@ static void divides_matrix_files(const ranks *r) {
     }
 }
 
-static void assert_is_share(const ranks *r, const corrie_bundle *own, corrie_mpi_range points, const corrie_array *rows,
-                            const corrie_bundle *whole) {
-    int64_t count = rows->rows;
-    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, r->communicator);
-    assert_true(count == OBSERVATIONS && points.total == POINTS && own->points.rows == points.count);
+static void assert_is_share(const ranks *r, const corrie_bundle *own, const corrie_array *points,
+                            const corrie_array *rows, const corrie_bundle *whole) {
+    const int32_t *point_rows = points->data;
+    int64_t counts[] = {rows->rows, points->rows};
+    MPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT64_T, MPI_SUM, r->communicator);
+    assert_true(counts[0] == OBSERVATIONS && counts[1] == POINTS && own->points.rows == points->rows);
+    assert_true(fabs((double)rows->rows * r->count / OBSERVATIONS - 1) < 0.05);
     assert_memory_equal(own->cameras.data, whole->cameras.data, sizeof(double[CAMERAS][9]));
-    assert_memory_equal(own->points.data, (const double *)whole->points.data + 3 * points.first,
-                        (size_t)points.count * sizeof(double[3]));
+    for (int64_t k = 0; k < points->rows; k++)
+        assert_memory_equal((const double *)own->points.data + 3 * k,
+                            (const double *)whole->points.data + 3L * point_rows[k], sizeof(double[3]));
     for (int64_t k = 0; k < rows->rows; k++) {
         const int32_t row = ((const int32_t *)rows->data)[k];
         assert_int_equal(((const int32_t *)own->observations[0].data)[k], row % CAMERAS);
-        assert_int_equal(((const int32_t *)own->observations[1].data)[k] + points.first, row * 7 % POINTS);
+        assert_int_equal(point_rows[((const int32_t *)own->observations[1].data)[k]], row * 7 % POINTS);
         assert_near(((const double *)own->observations[2].data)[2 * k], row + 0.5, 0);
     }
 }
@@ -122,15 +125,14 @@ static void divides_bal_files(const ranks *r) {
     for (oddity how = NONE; how < ODDITIES; how++) {
         corrie_file *shared, *file;
         corrie_bundle *own = NULL, *whole = NULL;
-        corrie_mpi_range points;
-        corrie_array rows;
+        corrie_array points, rows;
         open_both(r, write_file(r, write_bundle, how), &shared, &file);
         const corrie_status status = corrie_file_read_bundle(file, &whole);
         assert_int_equal(status == CORRIE_OK, how < BAD_WORD);
         assert_fails(r->context, corrie_mpi_read_bundle(shared, &own, &points, &rows), status,
                      status == CORRIE_OK ? "" : corrie_context_message(r->alone));
         if (status == CORRIE_OK)
-            assert_is_share(r, own, points, &rows, whole);
+            assert_is_share(r, own, &points, &rows, whole);
         corrie_bundle_destroy(own);
         corrie_bundle_destroy(whole);
         corrie_file_destroy(shared);
