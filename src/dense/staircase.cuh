@@ -12,24 +12,6 @@ static __device__ __forceinline__ Real corrie_qr_reflection_entry(const corrie_q
     return corrie_qr_is_stored(&view, i, j) ? stored : i == j && j < view.reflections ? 1 : 0;
 }
 
-/* The parent's column for one that a front passes on. */
-template <typename Real>
-struct corrie_qr_target {
-    Real *top;
-    int64_t pitch;
-
-    __device__ corrie_qr_target(const corrie_qr_forest &forest, const corrie_qr_front &front, int32_t column) {
-        const corrie_qr_front *parent = forest.fronts + front.parent;
-        const int32_t above = corrie_qr_parent_column(&forest, &front, column);
-        top = (Real *)forest.store + corrie_qr_place(&forest, parent, 0, above);
-        pitch = corrie_qr_pitch(parent, above / CORRIE_QR_PANEL);
-    }
-
-    __device__ Real &at(int32_t row) const {
-        return top[row * pitch];
-    }
-};
-
 /* Calls launch(begin, end, class) for a round's blocks. Launches follow each other, so a class that would leave the
  * device idle, with at most `few` blocks to a multiprocessor, joins the next. */
 template <typename Launch>

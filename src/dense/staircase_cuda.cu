@@ -9,25 +9,64 @@ enum {
     UPDATE_WARPS = 4, /* the most that share a strip */
 };
 
-/* A lane holds a column of the block, and the warps take its rows in turn. */
 template <typename Real, int WARPS>
 struct block_memory {
-    alignas(16) Real x[WARPS][PANEL];           /* the present column under its diagonal, as each warp holds it */
-    alignas(16) Real products[PANEL][PANEL];    /* V'V, right of its diagonal */
-    Real dots[2][WARPS][PANEL], tops[2][PANEL]; /* odd and even columns take turns, which saves a barrier */
+    alignas(16) Real x[WARPS][PANEL];            /* the present column under its diagonal, as each warp holds it */
+    alignas(16) Real products[PANEL][PANEL + 4]; /* V'V, right of its diagonal */
+    Real dots[2][WARPS][PANEL], tops[2][PANEL];  /* odd and even columns take turns, which saves a barrier */
     Real taus[PANEL];
+    double floors[PANEL];
+    corrie_qr_view view; /* read again at the end, so that the rows' addresses do not take registers meanwhile */
 };
 
-/* Calls `work` for each of a thread's rows, apart from whole chunks under the block's last. */
-template <int WARPS, typename Work>
-static __device__ __forceinline__ void for_rows(int rows, Work work) {
+/* Calls `work` for the first `count` of a thread's rows, and for the rest of that chunk, which are zero. */
+template <typename Work>
+static __device__ __forceinline__ void for_rows(int count, Work work) {
 #pragma unroll
     for (int first = 0; first < PANEL; first += CHUNK) {
-        if (first * WARPS < rows) {
+        if (first >= count)
+            break;
 #pragma unroll
-            for (int r = first; r < first + CHUNK; r++)
-                work(r);
+        for (int r = first; r < first + CHUNK; r++)
+            work(r);
+    }
+}
+
+/* As corrie_qr_reflector_of(), without the long latencies of a root and a quotient. */
+template <typename Real>
+static __device__ __forceinline__ void find_reflector(Real alpha, Real square, Real &beta, Real &tau, Real &scale) {
+    const bool is_needed = square > (Real)corrie_qr_negligible(sizeof(Real) == sizeof(float));
+    const Real total = alpha * alpha + square, inverse = inverse_root(total), norm = total * inverse;
+    const Real top = fabs(alpha) + norm;
+    beta = is_needed ? -copysign(norm, alpha) : alpha;
+    tau = is_needed ? 1 + fabs(alpha) * inverse : 0;
+    scale = is_needed ? copysign(inverse_root(top * top), alpha) : 0;
+}
+
+/* Copies to the parent what the block's rows of R have in one column, from row `first` by `step`s, as far as `end`.
+ * `top` is that column's entry in the block's first row. */
+template <typename Real>
+static __device__ __forceinline__ void pass_on(const corrie_qr_forest &forest, const corrie_qr_view &view,
+                                               int32_t column, const Real *top, int64_t pitch, int first, int step,
+                                               int end) {
+    if (view.pivots + first >= end)
+        return;
+    const corrie_qr_front *parent = forest.fronts + view.front.parent;
+    const int32_t above = corrie_qr_parent_column(&forest, &view.front, column);
+    const int64_t parent_pitch = corrie_qr_pitch(parent, above / PANEL);
+    Real *target = (Real *)forest.store + corrie_qr_place(&forest, parent, 0, above);
+    for (int i = view.pivots + first; i < end; i += 4 * step) {
+        int32_t rows[4];
+        Real values[4];
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            const int row = i + k * step < end ? i + k * step : i;
+            rows[k] = corrie_qr_parent_row(&forest, &view.front, view.corner + row);
+            values[k] = top[row * pitch];
         }
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            target[rows[k] * parent_pitch] = values[k];
     }
 }
 
@@ -53,100 +92,94 @@ static __device__ __forceinline__ void find_triangle(const block_memory<Real, WA
     }
 }
 
-/* Each column takes one barrier: its products with all the columns give its length, the update of the later ones, and
- * V'V for the earlier ones. Columns of V are scaled only at the end. */
+/* A lane holds a column of the block, and the warps take its rows in turn. A row that reaches the diagonal is finished,
+ * and the warp's others move up, so that registers are only ever named by constants.
+ *
+ * Each column takes one barrier: its products with all the columns give its length, the update of the later ones, and
+ * V'V for the earlier ones. Columns of V are scaled only as they are stored. */
 template <typename Real, int WARPS>
-static __global__ void __launch_bounds__(WARPS *CORRIE_WARP) factor_blocks(corrie_qr_forest forest, int32_t first) {
-    constexpr int TOP_ROWS = PANEL / WARPS; /* those of a thread that can be on the diagonal */
+static __global__ void __launch_bounds__(WARPS *CORRIE_WARP, 16 / WARPS)
+    factor_blocks(corrie_qr_forest forest, int32_t first) {
     __shared__ block_memory<Real, WARPS> shared;
     const int lane = (int)threadIdx.x % CORRIE_WARP, warp = (int)threadIdx.x / CORRIE_WARP;
     const corrie_qr_view view = corrie_qr_view_of(&forest, first + (int32_t)blockIdx.x);
     const int rows = view.block.rows;
-    Real *store = (Real *)forest.store, *x = shared.x[warp];
-    const auto is_own = [&](int i) { return i < rows && lane < view.columns && lane >= corrie_qr_row_start(&view, i); };
+    const auto is_own = [&](const corrie_qr_view &of, int i) {
+        return i < of.block.rows && lane < of.columns && lane >= corrie_qr_row_start(&of, i);
+    };
+    Real *column = (Real *)forest.store + min(lane, view.columns - 1), *x = shared.x[warp];
+    Real *corner = column + corrie_qr_row_place(&view, 0);
+    int next = warp, count = (rows - warp + WARPS - 1) / WARPS; /* the first of its rows that is left, and how many */
 
-    Real a[PANEL] = {};
-    for_rows<WARPS>(rows, [&](int r) {
-        a[r] = store[corrie_qr_row_place(&view, min(r * WARPS + warp, rows - 1)) + min(lane, view.columns - 1)];
-    });
-    const double own_floor = lane < view.pivots ? forest.floors[view.front.first + view.corner + lane] : -1;
-    for_rows<WARPS>(rows, [&](int r) { a[r] = is_own(r * WARPS + warp) ? a[r] : 0; });
-    Real own_scale = 0;
-    bool is_dead = false;
+    Real a[PANEL] = {}, own_scale = 0;
+    for_rows(count, [&](int r) { a[r] = column[corrie_qr_row_place(&view, min(r * WARPS + warp, rows - 1))]; });
+    if (warp == 0)
+        shared.floors[lane] = lane < view.pivots ? forest.floors[view.front.first + view.corner + lane] : -1;
+    if (threadIdx.x == 0)
+        shared.view = view;
+    for_rows(count, [&](int r) { a[r] = is_own(view, r * WARPS + warp) ? a[r] : 0; });
 
     for (int j = 0; j < view.reflections; j++) {
-        const int diagonal = warp == j % WARPS ? j / WARPS : -1;
-        if (lane == j)
-            for_rows<WARPS>(rows, [&](int r) { x[r] = r >= TOP_ROWS || r * WARPS + warp > j ? a[r] : 0; });
-        __syncwarp();
-        Real sums[4] = {}, top = 0;
-        for_rows<WARPS>(rows, [&](int r) { sums[r % 4] += x[r] * a[r]; });
-        shared.dots[j % 2][warp][lane] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        if (diagonal >= 0) {
-#pragma unroll
-            for (int r = 0; r < TOP_ROWS; r++)
-                top = r == diagonal ? a[r] : top;
-            shared.tops[j % 2][lane] = top;
+        const bool has_diagonal = j == next;
+        if (has_diagonal) {
+            shared.tops[j % 2][lane] = a[0];
+            for_rows(count--, [&](int r) { a[r] = r + 1 < PANEL ? a[(r + 1) % PANEL] : 0; });
+            next += WARPS;
         }
+        if (lane == j)
+            for_rows(count, [&](int r) { x[r] = a[r]; });
+        __syncwarp();
+        Real sums[4] = {};
+        for_rows(count, [&](int r) { sums[r % 4] += x[r] * a[r]; });
+        shared.dots[j % 2][warp][lane] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
         __syncthreads();
 
-        Real dot = shared.dots[j % 2][0][lane], alpha = shared.tops[j % 2][j];
+        Real parts[2] = {shared.dots[j % 2][0][lane], WARPS > 1 ? shared.dots[j % 2][1 % WARPS][lane] : 0};
 #pragma unroll
-        for (int w = 1; w < WARPS; w++)
-            dot += shared.dots[j % 2][w][lane];
-        top = shared.tops[j % 2][lane];
-        Real square = __shfl_sync(CORRIE_ALL_LANES, dot, j);
-        if (__any_sync(CORRIE_ALL_LANES, lane == j && (double)alpha * alpha + square <= own_floor)) {
-            const int spare = view.block.spare + j;
-            if (lane == j) {
-                is_dead = true;
-                for_rows<WARPS>(rows, [&](int r) {
-                    const int i = r * WARPS + warp;
-                    x[r] = i == spare && i > j;
-                    a[r] = i > j ? x[r] : a[r];
-                });
-            }
+        for (int w = 2; w < WARPS; w++)
+            parts[w % 2] += shared.dots[j % 2][w][lane];
+        const Real top = shared.tops[j % 2][lane];
+        Real dot = parts[0] + parts[1], alpha = shared.tops[j % 2][j], square = __shfl_sync(CORRIE_ALL_LANES, dot, j);
+        const bool is_dead = alpha * alpha + square <= shared.floors[j];
+        if (is_dead) {
+            const int spare = shared.view.block.spare + j;
             __syncwarp();
+            if (lane == j)
+                for_rows(count, [&](int r) { x[r] = a[r] = r < count && r * WARPS + next == spare; });
+            __syncwarp();
+            if (threadIdx.x == 0)
+                atomicAdd((unsigned long long *)forest.dead, 1);
             alpha = dot = 0;
             square = spare > j && spare < rows;
         }
 
-        const corrie_qr_reflector reflector = corrie_qr_reflector_of(alpha, square, sizeof(Real) == sizeof(float));
-        const Real scale = (Real)reflector.scale, product = top + scale * dot;
-        const Real lost = lane > j ? (Real)reflector.tau * product : 0, factor = scale * lost;
-        for_rows<WARPS>(rows, [&](int r) { a[r] -= factor * x[r]; });
-        if (diagonal >= 0) {
-            top = lane == j ? (Real)reflector.beta : top - lost;
-#pragma unroll
-            for (int r = 0; r < TOP_ROWS; r++)
-                a[r] = r == diagonal ? top : a[r];
+        Real beta, tau, scale;
+        find_reflector(alpha, square, beta, tau, scale);
+        const Real product = top + scale * dot, weight = lane > j ? tau * scale : 0, factor = weight * product;
+        for_rows(count, [&](int r) { a[r] -= factor * x[r]; });
+        if (has_diagonal) {
+            const Real pivot = is_dead ? (Real)INFINITY : beta; /* which makes its unknown exactly 0 */
+            if (lane < view.columns && (lane >= j || !view.block.merges))
+                corner[j * view.pitch] = lane < j ? own_scale * top : lane == j ? pivot : top - tau * product;
             shared.products[lane][j] = own_scale * product;
-            shared.taus[j] = (Real)reflector.tau;
+            if (lane == 0)
+                shared.taus[j] = tau;
         }
         own_scale = lane == j ? scale : own_scale;
         __syncwarp();
     }
 
-    for_rows<WARPS>(rows, [&](int r) {
-        const int i = r * WARPS + warp;
-        const Real diagonal = is_dead ? (Real)INFINITY : a[r]; /* which makes its unknown exactly 0 */
-        if (is_own(i))
-            store[corrie_qr_row_place(&view, i) + lane] = i > lane ? own_scale * a[r] : i == lane ? diagonal : a[r];
-    });
-    if (is_dead && warp == 0)
-        atomicAdd((unsigned long long *)forest.dead, 1);
-    if (view.pivots < view.passed_end && lane >= view.pivots && lane < view.columns) {
-        const corrie_qr_target<Real> target(forest, view.front, view.corner + lane);
-#pragma unroll
-        for (int r = 0; r < TOP_ROWS; r++) {
-            const int i = r * WARPS + warp;
-            if (i >= view.pivots && i < view.passed_end && i <= lane)
-                target.at(corrie_qr_parent_row(&forest, &view.front, view.corner + i)) = a[r];
-        }
-    }
     __syncthreads();
+    const corrie_qr_view again = shared.view;
+    for_rows(count, [&](int r) {
+        if (is_own(again, r * WARPS + next))
+            column[corrie_qr_row_place(&again, r * WARPS + next)] = own_scale * a[r];
+    });
+    if (lane < again.columns && (warp > 0 || WARPS == 1))
+        pass_on(forest, again, again.corner + lane, corner, again.pitch, max(warp - 1, 0), max(WARPS - 1, 1),
+                min(again.passed_end, lane + 1));
     if (warp == 0)
-        find_triangle(shared, view.reflections, (Real *)forest.triangles + view.block.triangle);
+        find_triangle(shared, again.reflections, (Real *)forest.triangles + again.block.triangle);
 }
 
 /* The block that a task belongs to, by a search that looks at 32 places at once. */
@@ -272,12 +305,9 @@ static __global__ void __launch_bounds__(UPDATE_WARPS *CORRIE_WARP)
         return;
     __syncthreads();
     const int j = lane % CORRIE_QR_STRIP;
-    if (j >= count)
-        return;
-    const corrie_qr_target<Real> target(forest, view.front, column + j);
-#pragma unroll 4
-    for (int i = view.pivots + (int)threadIdx.x / CORRIE_QR_STRIP; i < view.passed_end; i += 2 * warps)
-        target.at(corrie_qr_parent_row(&forest, &view.front, view.corner + i)) = strip[(view.corner + i) * pitch + j];
+    if (j < count)
+        pass_on(forest, view, column + j, strip + view.corner * pitch + j, pitch, (int)threadIdx.x / CORRIE_QR_STRIP,
+                2 * warps, view.passed_end);
 }
 
 template <typename Real>

@@ -7,17 +7,18 @@ enum {
 };
 
 /* Lane j's sum over the warp's terms[j], in 31 exchanges. */
+template <int HALF = PANEL / 2>
 static __device__ __forceinline__ double sum_across(double (&terms)[PANEL]) {
+    const bool is_upper = threadIdx.x & HALF;
 #pragma unroll
-    for (int half = PANEL / 2; half > 0; half /= 2) {
-        const bool is_upper = threadIdx.x & half;
-#pragma unroll
-        for (int k = 0; k < half; k++) {
-            const double kept = is_upper ? terms[k + half] : terms[k], sent = is_upper ? terms[k] : terms[k + half];
-            terms[k] = kept + __shfl_xor_sync(CORRIE_ALL_LANES, sent, half);
-        }
+    for (int k = 0; k < HALF; k++) {
+        const double lower = terms[k], upper = terms[k + HALF];
+        terms[k] = (is_upper ? upper : lower) + __shfl_xor_sync(CORRIE_ALL_LANES, is_upper ? lower : upper, HALF);
     }
-    return terms[0];
+    if constexpr (HALF > 1)
+        return sum_across<HALF / 2>(terms);
+    else
+        return terms[0];
 }
 
 /* y -= V T V'y, or with T'. A warp holds 32 rows of V, with a column to a lane, and thread i has element i of y. */
@@ -35,6 +36,7 @@ static __global__ void __launch_bounds__(CORRIE_QR_BLOCK_ROWS)
         for (int r = 0; r < PANEL; r++)
             v[r] = column[corrie_qr_row_place(&view, min(top + r, rows - 1))];
     }
+#pragma unroll 6
     for (int k = i; k < corrie_qr_packed(0, view.reflections); k += (int)blockDim.x)
         packed[k] = ((const Real *)forest.triangles)[view.block.triangle + k];
     double *own = y + view.front.vector + corrie_qr_row(&view, min(i, rows - 1)), *above = own;
@@ -63,6 +65,7 @@ static __global__ void __launch_bounds__(CORRIE_QR_BLOCK_ROWS)
 
     double weight = 0;
     const int end = lane >= view.reflections ? 0 : transposed ? lane + 1 : view.reflections;
+#pragma unroll 8
     for (int k = transposed ? 0 : lane; k < end; k++)
         weight += sums[k] * packed[transposed ? corrie_qr_packed(k, lane) : corrie_qr_packed(lane, k)];
 #pragma unroll
@@ -95,45 +98,63 @@ static __device__ void load_diagonal(const corrie_qr_forest &forest, const corri
         tile[e / PANEL][lane] = corner[e / PANEL * pitch + min(lane, pitch - 1)];
 }
 
-/* The pivots are taken a panel at a time, from the last. A warp sums the known terms of each row. */
+/* own -= the first `count` rows of a panel, times `known`. Four lanes share a row. */
 template <typename Real>
-static __global__ void __launch_bounds__(MOST_THREADS)
+static __device__ void subtract_panel(const Real *rows, int64_t pitch, int columns, int32_t count, const double *known,
+                                      double *own) {
+    const int part = (int)threadIdx.x % 4;
+#pragma unroll 2
+    for (int32_t top = (int32_t)threadIdx.x / CORRIE_WARP * 8; top < count; top += (int32_t)blockDim.x / 4) {
+        const int32_t i = top + (int32_t)threadIdx.x % CORRIE_WARP / 4;
+        const Real *row = rows + min(i, count - 1) * pitch;
+        double sum = 0;
+#pragma unroll
+        for (int j = 0; j < PANEL; j += 4)
+            sum += row[min(j + part, columns - 1)] * known[j + part];
+        sum += __shfl_xor_sync(CORRIE_ALL_LANES, sum, 1);
+        sum += __shfl_xor_sync(CORRIE_ALL_LANES, sum, 2);
+        if (part == 0 && i < count)
+            own[i] -= sum;
+    }
+}
+
+/* Panels are taken from the last, and each is subtracted from the rows above it. x holds the pending sums. */
+template <typename Real>
+static __global__ void __launch_bounds__(MOST_THREADS, 1)
     substitute_back(corrie_qr_forest forest, int32_t first, const double *y, double *x) {
-    __shared__ double tile[PANEL][PANEL + 1], pending[PANEL];
+    __shared__ double tile[PANEL][PANEL + 1], known[PANEL];
     const corrie_qr_front front = forest.fronts[forest.by_level[first + blockIdx.x]];
-    const int lane = (int)threadIdx.x % CORRIE_WARP, warps = (int)blockDim.x / CORRIE_WARP;
-    for (int32_t panel = (front.width - 1) / PANEL; panel >= 0; panel--) {
-        const int32_t corner = panel * PANEL;
-        const int pivots = corrie_qr_share(front.width, panel);
+    const int lane = (int)threadIdx.x, threads = (int)blockDim.x;
+    double *own = x + front.first;
+    for (int32_t i = lane; i < front.width; i += threads)
+        own[i] = y[front.vector + i];
+    for (int32_t panel = (front.order - 1) / PANEL; panel >= 0; panel--) {
+        const int32_t corner = panel * PANEL, above = min(corner, front.width);
+        const int columns = corrie_qr_share(front.order, panel), pivots = corrie_qr_share(front.width, panel);
+        const int64_t pitch = corrie_qr_pitch(&front, panel);
+        const Real *rows = (const Real *)forest.store + corrie_qr_place(&forest, &front, 0, corner);
         load_diagonal<Real>(forest, front, panel, tile);
-        for (int i = (int)threadIdx.x / CORRIE_WARP; i < pivots; i += warps) {
-            double sum = 0;
+        __syncthreads();
+        if (lane < CORRIE_WARP) {
+            const double inverse = lane < pivots ? 1 / tile[lane][lane] : 1;
+            double value = lane < columns ? x[corrie_qr_column(&forest, &front, corner + lane)] : 0;
 #pragma unroll 4
-            for (int32_t j = corner + pivots + lane; j < front.order; j += CORRIE_WARP)
-                sum += ((const Real *)forest.store)[corrie_qr_place(&forest, &front, corner + i, j)] *
-                       x[corrie_qr_column(&forest, &front, j)];
-            sum = corrie_warp_sum(sum);
-            if (lane == 0)
-                pending[i] = y[front.vector + corner + i] - sum;
-        }
-        __syncthreads();
-        if (threadIdx.x < CORRIE_WARP) {
-            const double inverse = lane < pivots ? 1 / tile[lane][lane] : 0;
-            double own = lane < pivots ? pending[lane] : 0;
-            for (int j = pivots - 1; j > 0; j--) {
-                const double known = __shfl_sync(CORRIE_ALL_LANES, own * inverse, j);
-                own -= lane < j ? tile[lane][j] * known : 0;
+            for (int j = pivots > 0 ? columns - 1 : 0; j > 0; j--) {
+                const double entry = lane < min(j, pivots) ? tile[lane][j] : 0;
+                value -= entry * __shfl_sync(CORRIE_ALL_LANES, value * inverse, j);
             }
+            known[lane] = value * inverse;
             if (lane < pivots)
-                x[front.first + corner + lane] = own * inverse;
+                own[corner + lane] = value * inverse;
         }
         __syncthreads();
+        subtract_panel(rows, pitch, columns, above, known, own);
     }
 }
 
 /* The children's terms are added in their order. Then a thread subtracts each panel of pivots from a later column. */
 template <typename Real>
-static __global__ void __launch_bounds__(MOST_THREADS)
+static __global__ void __launch_bounds__(MOST_THREADS, 1)
     substitute_forward(corrie_qr_forest forest, int32_t first, double *x, double *passed, double *y) {
     __shared__ double tile[PANEL][PANEL + 1], known[PANEL];
     const int32_t s = forest.by_level[first + blockIdx.x], lane = (int32_t)threadIdx.x, threads = (int32_t)blockDim.x;
