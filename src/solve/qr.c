@@ -91,6 +91,16 @@ typedef struct column {
     double residual_norm, normal_residual_norm, solution_norm, rhs_norm; /* of x as it is returned */
 } column;
 
+static bool is_out_of_reach(const qr_method *method, const corrie_qr_fit *fit) {
+    const double tolerance = method->given->options.tolerance;
+    if (shape_of(method) != CORRIE_QR_WIDE || !is_deficient(method) || fit->cancelled)
+        return false;
+    if (tolerance != CORRIE_AUTO)
+        return fit->residual_norm > tolerance * fit->rhs_norm;
+    return fit->defect >
+           (method->facts->precision == CORRIE_SINGLE ? 10 : ROUNDING_MARGIN) * epsilon_of(method) * fit->bound;
+}
+
 static corrie_status project(qr_method *method, column *at) {
     corrie_qr_system *projector = &method->projector;
     if (!projector->given) {
@@ -145,8 +155,7 @@ static corrie_status solve_column(qr_method *method, const void *b, void *x, col
     const corrie_type type = corrie_real_type(facts->precision);
     CORRIE_TRY(convert(method, facts->rows, at->b, CORRIE_FLOAT64, b, type));
     CORRIE_TRY(corrie_qr_solve_and_refine(&method->system, at->index, at->b, at->x, at->work, &at->fit));
-    if (shape_of(method) == CORRIE_QR_WIDE && is_deficient(method) && !at->fit.cancelled &&
-        at->fit.defect > 32 * epsilon_of(method) * at->fit.bound)
+    if (is_out_of_reach(method, &at->fit))
         CORRIE_TRY(project(method, at));
     CORRIE_TRY(convert(method, facts->cols, x, type, at->x, CORRIE_FLOAT64));
     if (type != CORRIE_FLOAT64)
@@ -157,7 +166,7 @@ static corrie_status solve_column(qr_method *method, const void *b, void *x, col
 /* Leaving out dead columns changes the matrix by as much as the rank tolerance, and A'r may show that. */
 static bool is_accurate(const qr_method *method, const column *at) {
     const double tolerance = method->given->options.tolerance, error = corrie_qr_ratio(at->fit.defect, at->fit.bound);
-    const double neglected = is_deficient(method) ? ROUNDING_MARGIN * method->system.rank_tolerance : 0;
+    const double neglected = is_deficient(method) ? 10 * method->system.rank_tolerance : 0;
     if (tolerance == CORRIE_AUTO)
         return error <= fmax(ROUNDING_MARGIN * epsilon_of(method), neglected);
     const bool may_miss = shape_of(method) == CORRIE_QR_TALL || method->system.damping || at->was_projected;
