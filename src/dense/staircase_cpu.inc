@@ -13,7 +13,7 @@ CORRIE_ALWAYS_INLINE void TYPED(copy_within)(REAL *restrict to, const REAL *rest
 
 /* Turns column j into a reflection, and applies it to the later columns. products[c] becomes the product of this
  * reflection with that of an earlier column c. Returns tau. */
-CORRIE_ALWAYS_INLINE REAL TYPED(reflect_column)(TYPED(row) * a, int rows, int j, REAL *products) {
+CORRIE_ALWAYS_INLINE REAL TYPED(reflect_column)(TYPED(row) * a, int rows, int j, bool single, REAL *products) {
     int16_t present[BLOCK_ROWS];
     int count = 0;
     for (int i = j + 1; i < rows; i++) {
@@ -28,7 +28,7 @@ CORRIE_ALWAYS_INLINE REAL TYPED(reflect_column)(TYPED(row) * a, int rows, int j,
             dots[c] += x * row[c];
     }
     memcpy(products, dots, sizeof dots);
-    const corrie_qr_reflector reflector = corrie_qr_reflector_of(a[j][j], products[j], sizeof(REAL) == sizeof(float));
+    const corrie_qr_reflector reflector = corrie_qr_reflector_of(a[j][j], products[j], single);
     const REAL scale = (REAL)reflector.scale, tau = (REAL)reflector.tau;
 #pragma omp simd
     for (int c = 0; c < PANEL; c++) {
@@ -79,10 +79,10 @@ CORRIE_VECTORISED static void TYPED(factor_block)(const corrie_qr_forest *forest
     _Alignas(64) TYPED(row) a[BLOCK_ROWS], t[PANEL], products;
     for (int i = 0; i < view.block.rows; i++)
         TYPED(copy_within)
-        (a[i], store + corrie_qr_row_place(&view, i), PANEL, corrie_qr_row_start(&view, i), view.columns);
+    (a[i], store + corrie_qr_row_place(&view, i), PANEL, corrie_qr_row_start(&view, i), view.columns);
     for (int j = 0; j < view.reflections; j++) {
         const bool is_dead = j < view.pivots && TYPED(replace_if_dead)(forest, &view, a, j);
-        const REAL tau = TYPED(reflect_column)(a, view.block.rows, j, products);
+        const REAL tau = TYPED(reflect_column)(a, view.block.rows, j, forest->single, products);
         if (is_dead)
             a[j][j] = INFINITY; /* which makes its unknown exactly 0 */
         /* Column j of T is -tau T V'v. */

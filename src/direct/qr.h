@@ -31,10 +31,10 @@ typedef struct corrie_sparse_qr_cost {
 } corrie_sparse_qr_cost;
 
 /* `columns` is the transpose of `rows`, and neither is needed afterwards. A factor that is too large is refused only
- * when it is asked for. Destroy *qr whether or not this succeeds. */
+ * when it is asked for. Destroy *made whether or not this succeeds. */
 corrie_status corrie_sparse_qr_create(corrie_context *context, const corrie_row_lists *rows,
                                       const corrie_row_lists *columns, const corrie_sparse_qr_settings *settings,
-                                      corrie_sparse_qr **qr);
+                                      corrie_sparse_qr **made);
 void corrie_sparse_qr_destroy(corrie_sparse_qr *qr);
 
 corrie_sparse_qr_cost corrie_sparse_qr_predict(const corrie_sparse_qr *qr);

@@ -104,21 +104,22 @@ static corrie_status copy_values(const corrie_qr_system *system) {
 static corrie_status find_rank(corrie_qr_system *system, corrie_sparse_qr_values values) {
     static const double usual[2][3] = {{1e-13, 1e-9, 1e-6}, {1e-6, 1e-4, 3e-3}}, dependent[2] = {1e-12, 2e-6};
     const bool single = corrie_matrix_facts_of(system->given->matrix)->precision == CORRIE_SINGLE;
-    const double asked = system->given->options.rank_tolerance,
-                 *tolerances = asked == CORRIE_AUTO ? usual[single] : &asked;
-    const int last = asked == CORRIE_AUTO ? CORRIE_COUNT_OF(usual[0]) - 1 : 0;
+    const double asked = system->given->options.rank_tolerance;
     corrie_sparse_qr_outcome outcome;
-    for (int k = 0;;) {
-        system->rank_tolerance = values.tolerance = tolerances[k];
-        CORRIE_TRY(corrie_sparse_qr_factor(system->factor, &values, &outcome));
-        for (k++; k <= last && tolerances[k] < outcome.least_pivot;)
-            k++;
-        double least = 1;
-        if (k <= last && (system->shape != CORRIE_QR_SQUARE || outcome.dead > 0))
-            CORRIE_TRY(corrie_sparse_qr_least_singular_value(system->factor, &least));
-        if (!(least <= dependent[single]))
+    values.tolerance = asked == CORRIE_AUTO ? usual[single][0] : asked;
+    CORRIE_TRY(corrie_sparse_qr_factor(system->factor, &values, &outcome));
+    const bool adapts = asked == CORRIE_AUTO && (system->shape != CORRIE_QR_SQUARE || outcome.dead > 0);
+    for (int k = 1; adapts && k < CORRIE_COUNT_OF(usual[0]); k++) {
+        if (usual[single][k] < outcome.least_pivot)
+            continue;
+        double least = 0;
+        CORRIE_TRY(corrie_sparse_qr_least_singular_value(system->factor, &least));
+        if (least > dependent[single])
             break;
+        values.tolerance = usual[single][k];
+        CORRIE_TRY(corrie_sparse_qr_factor(system->factor, &values, &outcome));
     }
+    system->rank_tolerance = values.tolerance;
     system->rank = corrie_max(corrie_qr_system_order(system) - (int64_t)outcome.dead, 0);
     return CORRIE_OK;
 }
