@@ -192,11 +192,6 @@ CORRIE_SHARED int corrie_qr_row_start(const corrie_qr_view *view, int i) {
     return view->block.merges && i < view->block.spare ? i % CORRIE_QR_PANEL : 0;
 }
 
-/* Whether entry (i, j) of V is stored. The others are the identity's. */
-CORRIE_SHARED bool corrie_qr_is_stored(const corrie_qr_view *view, int i, int j) {
-    return i < view->block.rows && j < view->reflections && j < i && j >= corrie_qr_row_start(view, i);
-}
-
 /* A square below this counts as 0. No column's greatest entry is far from 1. */
 CORRIE_SHARED double corrie_qr_negligible(bool single) {
     return single ? 1e-32 : 1e-280;

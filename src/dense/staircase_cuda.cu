@@ -5,8 +5,9 @@
 
 enum {
     PANEL = CORRIE_QR_PANEL,
-    CHUNK = 8,        /* rows of a thread, or of a product, that are taken together */
-    UPDATE_WARPS = 4, /* the most that share a strip */
+    CHUNK = 8, /* the rows of one product */
+    CHUNKS = PANEL / CHUNK,
+    UPDATE_WARPS = 4 /* the most that share a strip */
 };
 
 template <typename Real, int WARPS>
@@ -16,21 +17,8 @@ struct block_memory {
     Real dots[2][WARPS][PANEL], tops[2][PANEL];  /* odd and even columns take turns, which saves a barrier */
     Real taus[PANEL];
     double floors[PANEL];
-    corrie_qr_view view; /* read again at the end, so that the rows' addresses do not take registers meanwhile */
+    corrie_qr_span spans[WARPS][PANEL];
 };
-
-/* Calls `work` for the first `count` of a thread's rows, and for the rest of that chunk, which are zero. */
-template <typename Work>
-static __device__ __forceinline__ void for_rows(int count, Work work) {
-#pragma unroll
-    for (int first = 0; first < PANEL; first += CHUNK) {
-        if (first >= count)
-            break;
-#pragma unroll
-        for (int r = first; r < first + CHUNK; r++)
-            work(r);
-    }
-}
 
 /* As corrie_qr_reflector_of(), without the long latencies of a root and a quotient. */
 template <typename Real>
@@ -98,39 +86,44 @@ static __device__ __forceinline__ void find_triangle(const block_memory<Real, WA
  * Each column takes one barrier: its products with all the columns give its length, the update of the later ones, and
  * V'V for the earlier ones. Columns of V are scaled only as they are stored. */
 template <typename Real, int WARPS>
-static __global__ void __launch_bounds__(WARPS *CORRIE_WARP, 16 / WARPS)
+static __global__ void __launch_bounds__(WARPS *CORRIE_WARP, WARPS < 8 ? 12 / WARPS : 1)
     factor_blocks(corrie_qr_forest forest, int32_t first) {
     __shared__ block_memory<Real, WARPS> shared;
     const int lane = (int)threadIdx.x % CORRIE_WARP, warp = (int)threadIdx.x / CORRIE_WARP;
     const corrie_qr_view view = corrie_qr_view_of(&forest, first + (int32_t)blockIdx.x);
-    const int rows = view.block.rows;
-    const auto is_own = [&](const corrie_qr_view &of, int i) {
-        return i < of.block.rows && lane < of.columns && lane >= corrie_qr_row_start(&of, i);
-    };
-    Real *column = (Real *)forest.store + min(lane, view.columns - 1), *x = shared.x[warp];
-    Real *corner = column + corrie_qr_row_place(&view, 0);
-    int next = warp, count = (rows - warp + WARPS - 1) / WARPS; /* the first of its rows that is left, and how many */
-
-    Real a[PANEL] = {}, own_scale = 0;
-    for_rows(count, [&](int r) { a[r] = column[corrie_qr_row_place(&view, min(r * WARPS + warp, rows - 1))]; });
+    Real *column = (Real *)forest.store + view.panel.offset + min(lane, view.columns - 1), *x = shared.x[warp];
+    Real *corner = column + (int64_t)corrie_qr_row(&view, 0) * view.pitch;
+    const corrie_qr_span *spans = shared.spans[warp];
+    shared.spans[warp][lane] = corrie_qr_span_of(view, lane * WARPS + warp);
     if (warp == 0)
         shared.floors[lane] = lane < view.pivots ? forest.floors[view.front.first + view.corner + lane] : -1;
-    if (threadIdx.x == 0)
-        shared.view = view;
-    for_rows(count, [&](int r) { a[r] = is_own(view, r * WARPS + warp) ? a[r] : 0; });
+    __syncwarp();
 
+    Real a[PANEL], own_scale = 0;
+#pragma unroll
+    for (int r = 0; r < PANEL; r++)
+        a[r] = column[(int64_t)spans[r].row * view.pitch];
+#pragma unroll
+    for (int r = 0; r < PANEL; r++)
+        a[r] = lane >= spans[r].start && lane < view.columns ? a[r] : 0;
+
+    int next = warp; /* the row that a[0] is */
     for (int j = 0; j < view.reflections; j++) {
         const bool has_diagonal = j == next;
         if (has_diagonal) {
             shared.tops[j % 2][lane] = a[0];
-            for_rows(count--, [&](int r) { a[r] = r + 1 < PANEL ? a[(r + 1) % PANEL] : 0; });
-            next += WARPS;
+            a[0] = 0;
         }
-        if (lane == j)
-            for_rows(count, [&](int r) { x[r] = a[r]; });
+        if (lane == j) {
+#pragma unroll
+            for (int r = 0; r < PANEL; r++)
+                x[r] = a[r];
+        }
         __syncwarp();
         Real sums[4] = {};
-        for_rows(count, [&](int r) { sums[r % 4] += x[r] * a[r]; });
+#pragma unroll
+        for (int r = 0; r < PANEL; r++)
+            sums[r % 4] += x[r] * a[r];
         shared.dots[j % 2][warp][lane] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
         __syncthreads();
 
@@ -142,22 +135,34 @@ static __global__ void __launch_bounds__(WARPS *CORRIE_WARP, 16 / WARPS)
         Real dot = parts[0] + parts[1], alpha = shared.tops[j % 2][j], square = __shfl_sync(CORRIE_ALL_LANES, dot, j);
         const bool is_dead = alpha * alpha + square <= shared.floors[j];
         if (is_dead) {
-            const int spare = shared.view.block.spare + j;
+            const int spare = view.block.spare + j;
+            const bool is_moved = spare > j && spare < view.block.rows;
+            x[lane] = is_moved && lane * WARPS + next == spare;
             __syncwarp();
-            if (lane == j)
-                for_rows(count, [&](int r) { x[r] = a[r] = r < count && r * WARPS + next == spare; });
-            __syncwarp();
+            if (lane == j) {
+#pragma unroll
+                for (int r = 0; r < PANEL; r++)
+                    a[r] = x[r];
+            }
             if (threadIdx.x == 0)
                 atomicAdd((unsigned long long *)forest.dead, 1);
             alpha = dot = 0;
-            square = spare > j && spare < rows;
+            square = is_moved;
         }
 
         Real beta, tau, scale;
         find_reflector(alpha, square, beta, tau, scale);
         const Real product = top + scale * dot, weight = lane > j ? tau * scale : 0, factor = weight * product;
-        for_rows(count, [&](int r) { a[r] -= factor * x[r]; });
-        if (has_diagonal) {
+        if (!has_diagonal) {
+#pragma unroll
+            for (int r = 0; r < PANEL; r++)
+                a[r] -= factor * x[r];
+        } else {
+#pragma unroll
+            for (int r = 1; r < PANEL; r++)
+                a[r - 1] = a[r] - factor * x[r];
+            a[PANEL - 1] = 0;
+            next += WARPS;
             const Real pivot = is_dead ? (Real)INFINITY : beta; /* which makes its unknown exactly 0 */
             if (lane < view.columns && (lane >= j || !view.block.merges))
                 corner[j * view.pitch] = lane < j ? own_scale * top : lane == j ? pivot : top - tau * product;
@@ -170,16 +175,20 @@ static __global__ void __launch_bounds__(WARPS *CORRIE_WARP, 16 / WARPS)
     }
 
     __syncthreads();
-    const corrie_qr_view again = shared.view;
-    for_rows(count, [&](int r) {
-        if (is_own(again, r * WARPS + next))
-            column[corrie_qr_row_place(&again, r * WARPS + next)] = own_scale * a[r];
-    });
-    if (lane < again.columns && (warp > 0 || WARPS == 1))
-        pass_on(forest, again, again.corner + lane, corner, again.pitch, max(warp - 1, 0), max(WARPS - 1, 1),
-                min(again.passed_end, lane + 1));
+    const int finished = next / WARPS;
+    if (lane < view.columns) {
+#pragma unroll
+        for (int r = 0; r < PANEL; r++) {
+            const corrie_qr_span span = spans[(r + finished) % PANEL];
+            if (r + finished < PANEL && lane >= span.start)
+                column[(int64_t)span.row * view.pitch] = own_scale * a[r];
+        }
+    }
+    if (lane < view.columns && (warp > 0 || WARPS == 1))
+        pass_on(forest, view, view.corner + lane, corner, view.pitch, max(warp - 1, 0), max(WARPS - 1, 1),
+                min(view.passed_end, lane + 1));
     if (warp == 0)
-        find_triangle(shared, again.reflections, (Real *)forest.triangles + again.block.triangle);
+        find_triangle(shared, view.reflections, (Real *)forest.triangles + view.block.triangle);
 }
 
 /* The block that a task belongs to, by a search that looks at 32 places at once. */
@@ -199,13 +208,12 @@ struct alignas(2 * sizeof(Real)) entry_pair {
     Real first, second;
 };
 
-/* Entries (i, j) and (i, j + 1) of V, from a row that is loaded whatever i is. */
+/* Entries (i, j) and (i, j + 1) of V, given what the store holds there. */
 template <typename Real>
-static __device__ __forceinline__ entry_pair<Real> load_reflections(const corrie_qr_view &view, const Real *row, int i,
-                                                                    int j) {
-    const entry_pair<Real> stored = *(const entry_pair<Real> *)(row + j);
-    return {corrie_qr_reflection_entry(view, i, j, stored.first),
-            corrie_qr_reflection_entry(view, i, j + 1, stored.second)};
+static __device__ __forceinline__ entry_pair<Real> reflection_pair(corrie_qr_span span, int i, int j,
+                                                                   entry_pair<Real> stored) {
+    return {corrie_qr_reflection_entry(span, i, j, stored.first),
+            corrie_qr_reflection_entry(span, i, j + 1, stored.second)};
 }
 
 /* The column of V for index n of product q. Products 2k and 2k + 1 share each pair that is loaded. */
@@ -214,9 +222,10 @@ static __device__ __forceinline__ int column_of(int q, int n) {
 }
 
 /* C -= V T' V'C for one strip, as its transpose, so that each product's result is the next one's left operand. The
- * strip's columns 2g and 2g + 1 are the products' rows g and g + 8. The warps take chunks of rows in turn. */
+ * strip's columns 2g and 2g + 1 are the products' rows g and g + 8. The warps take runs of 32 rows in turn,
+ * and load a whole run before they use any of it. */
 template <typename Real>
-static __global__ void __launch_bounds__(UPDATE_WARPS *CORRIE_WARP)
+static __global__ void __launch_bounds__(UPDATE_WARPS *CORRIE_WARP, 3)
     update_strips(corrie_qr_forest forest, int32_t begin, int32_t end, int32_t first_task) {
     using pair = entry_pair<Real>;
     const int lane = (int)threadIdx.x % CORRIE_WARP, g = lane / 4, t = lane % 4;
@@ -231,22 +240,35 @@ static __global__ void __launch_bounds__(UPDATE_WARPS *CORRIE_WARP)
     Real *own = strip + (2 * g < count ? 2 * g : 0);
     const Real *panel = (const Real *)forest.store + view.panel.offset;
     const Real *packed = (const Real *)forest.triangles + view.block.triangle;
-    const auto row_of = [&](int i) { return (int64_t)corrie_qr_row(&view, min(i, rows - 1)); };
+    __shared__ corrie_qr_span spans[CORRIE_QR_BLOCK_ROWS];
+    for (int first = warp * PANEL; first < rows; first += warps * PANEL)
+        spans[first + lane] = corrie_qr_span_of(view, first + lane);
+    __syncwarp();
+    const auto in_strip = [&](int i) { return (pair *)(own + spans[i].row * pitch); };
+    const auto in_panel = [&](int i, int j) { return *(const pair *)(panel + (int64_t)spans[i].row * PANEL + j); };
     if (warp == 0)
         prefetch(packed + min(lane * 17, corrie_qr_packed(0, view.reflections) - 1));
 
     Real w[4][4] = {};
-#pragma unroll 2
-    for (int i = warp * CHUNK + t; i - t < rows; i += warps * CHUNK) {
-        const int64_t upper = row_of(i), lower = row_of(i + 4);
-        const pair above = *(const pair *)(own + upper * pitch), under = *(const pair *)(own + lower * pitch);
-        const Real c[4] = {above.first, above.second, under.first, under.second};
+    for (int first = warp * PANEL; first < rows; first += warps * PANEL) {
+        pair c[2 * CHUNKS], v[2 * CHUNKS][2];
 #pragma unroll
-        for (int q = 0; q < 4; q += 2) {
-            const pair p = load_reflections(view, panel + upper * PANEL, i, column_of(q, g));
-            const pair s = load_reflections(view, panel + lower * PANEL, i + 4, column_of(q, g));
-            multiply_add(w[q], c, {p.first, s.first});
-            multiply_add(w[q + 1], c, {p.second, s.second});
+        for (int k = 0; k < 2 * CHUNKS; k++) {
+            c[k] = *in_strip(first + 4 * k + t);
+            v[k][0] = in_panel(first + 4 * k + t, column_of(0, g));
+            v[k][1] = in_panel(first + 4 * k + t, column_of(2, g));
+        }
+#pragma unroll
+        for (int k = 0; k < 2 * CHUNKS; k += 2) {
+            const int i = first + 4 * k + t;
+            const Real left[4] = {c[k].first, c[k].second, c[k + 1].first, c[k + 1].second};
+#pragma unroll
+            for (int q = 0; q < 4; q += 2) {
+                const pair upper = reflection_pair(spans[i], i, column_of(q, g), v[k][q / 2]);
+                const pair lower = reflection_pair(spans[i + 4], i + 4, column_of(q, g), v[k + 1][q / 2]);
+                multiply_add(w[q], left, {upper.first, lower.first});
+                multiply_add(w[q + 1], left, {upper.second, lower.second});
+            }
         }
     }
     if (warps > 1) {
@@ -281,24 +303,31 @@ static __global__ void __launch_bounds__(UPDATE_WARPS *CORRIE_WARP)
         }
     }
 
-#pragma unroll 2
-    for (int first = warp * CHUNK; first < rows; first += warps * CHUNK) {
-        const int i = first + t, across = first + g / 2 + g % 2 * 4;
-        pair *upper = (pair *)(own + row_of(i) * pitch), *lower = (pair *)(own + row_of(i + 4) * pitch);
-        const Real *reflections = panel + row_of(across) * PANEL;
-        const pair above = *upper, under = *lower;
-        Real c[4] = {above.first, under.first, above.second, under.second}, more[4] = {};
+    const int across = g / 2 + g % 2 * 4; /* the row of a chunk that is the products' column g */
+    for (int first = warp * PANEL; first < rows; first += warps * PANEL) {
+        pair c[2 * CHUNKS], v[CHUNKS][4];
 #pragma unroll
-        for (int q = 0; q < 4; q += 2) {
-            const pair p = load_reflections(view, reflections, across, column_of(q, 2 * t));
-            const pair s = load_reflections(view, reflections, across, column_of(q, 2 * t + 1));
-            multiply_add(c, {u[q][0], u[q][2], u[q][1], u[q][3]}, {p.first, s.first});
-            multiply_add(more, {u[q + 1][0], u[q + 1][2], u[q + 1][1], u[q + 1][3]}, {p.second, s.second});
+        for (int k = 0; k < 2 * CHUNKS; k++)
+            c[k] = *in_strip(first + 4 * k + t);
+#pragma unroll
+        for (int e = 0; e < 4 * CHUNKS; e++)
+            v[e / 4][e % 4] = in_panel(first + e / 4 * CHUNK + across, column_of(e & 2, 2 * t + e % 2));
+#pragma unroll
+        for (int k = 0; k < CHUNKS; k++) {
+            const int i = first + k * CHUNK + t, other = first + k * CHUNK + across;
+            Real sums[4] = {c[2 * k].first, c[2 * k + 1].first, c[2 * k].second, c[2 * k + 1].second};
+#pragma unroll
+            for (int q = 0; q < 4; q += 2) {
+                const pair p = reflection_pair(spans[other], other, column_of(q, 2 * t), v[k][q]);
+                const pair s = reflection_pair(spans[other], other, column_of(q, 2 * t + 1), v[k][q + 1]);
+                multiply_add(sums, {u[q][0], u[q][2], u[q][1], u[q][3]}, {p.first, s.first});
+                multiply_add(sums, {u[q + 1][0], u[q + 1][2], u[q + 1][1], u[q + 1][3]}, {p.second, s.second});
+            }
+            if (2 * g < count && i < rows)
+                *in_strip(i) = {sums[0], sums[2]};
+            if (2 * g < count && i + 4 < rows)
+                *in_strip(i + 4) = {sums[1], sums[3]};
         }
-        if (2 * g < count && i < rows)
-            *upper = {c[0] + more[0], c[2] + more[2]};
-        if (2 * g < count && i + 4 < rows)
-            *lower = {c[1] + more[1], c[3] + more[3]};
     }
 
     if (view.pivots >= view.passed_end)

@@ -29,17 +29,18 @@ static __global__ void __launch_bounds__(CORRIE_QR_BLOCK_ROWS)
     __shared__ Real packed[PANEL * (PANEL + 1) / 2];
     const corrie_qr_view view = corrie_qr_view_of(&forest, first + (int32_t)blockIdx.x);
     const int i = (int)threadIdx.x, lane = i % CORRIE_WARP, top = i - lane, rows = view.block.rows;
-    double v[PANEL] = {};
-    if (top < rows) {
-        const Real *column = (const Real *)forest.store + min(lane, view.columns - 1);
+    __shared__ corrie_qr_span spans[CORRIE_QR_BLOCK_ROWS];
+    spans[i] = corrie_qr_span_of(view, i);
+    __syncwarp();
+    const Real *column = (const Real *)forest.store + view.panel.offset + min(lane, view.columns - 1);
+    double v[PANEL];
 #pragma unroll
-        for (int r = 0; r < PANEL; r++)
-            v[r] = column[corrie_qr_row_place(&view, min(top + r, rows - 1))];
-    }
+    for (int r = 0; r < PANEL; r++)
+        v[r] = column[(int64_t)spans[top + r].row * view.pitch];
 #pragma unroll 6
     for (int k = i; k < corrie_qr_packed(0, view.reflections); k += (int)blockDim.x)
         packed[k] = ((const Real *)forest.triangles)[view.block.triangle + k];
-    double *own = y + view.front.vector + corrie_qr_row(&view, min(i, rows - 1)), *above = own;
+    double *own = y + view.front.vector + spans[i].row, *above = own;
     if (i >= view.pivots && i < view.passed_end)
         above =
             y + forest.fronts[view.front.parent].vector + corrie_qr_parent_row(&forest, &view.front, view.corner + i);
@@ -49,7 +50,7 @@ static __global__ void __launch_bounds__(CORRIE_QR_BLOCK_ROWS)
     double part = 0;
 #pragma unroll
     for (int r = 0; r < PANEL; r++) {
-        v[r] = corrie_qr_reflection_entry(view, top + r, lane, v[r]);
+        v[r] = corrie_qr_reflection_entry(spans[top + r], top + r, lane, v[r]);
         part += v[r] * elements[top + r];
     }
     parts[i] = part;
