@@ -1,4 +1,4 @@
-/* Prints a row for each problem: the medians of a few runs, or one run if that is slow. b is the product of a seeded
+/* Prints a row for each problem: the medians of five runs, or as many as fill a second. b is the product of a seeded
  * solution, and every answer is checked against it. A small problem is solved first, to load the solver's code. */
 #include "qr/measure.h"
 
@@ -14,7 +14,7 @@ enum {
     RUNS = 5
 };
 
-static const double slow_seconds = 1.5;
+static const double enough_seconds = 1;
 
 void qr_require(bool holds, const char *message) {
     if (holds)
@@ -58,15 +58,16 @@ static void measure(corrie_context *context, const char *name, bool prints) {
             b[i] += a.values[k] * solution[a.columns[k]];
 
     qr_figures figures = {0};
-    double times[3][RUNS], error = 0, first_run = 0;
+    double times[3][RUNS], error = 0, first_run = 0, spent = 0;
     int runs = 0;
-    for (; runs < (prints ? RUNS : 1) && figures.first_solution < slow_seconds; runs++) {
+    for (; runs < (prints ? RUNS : 1) && spent < enough_seconds; runs++) {
         memset(x, 0, (size_t)a.cols * sizeof *x);
         qr_solve(&a, b, x, &figures);
         for (int64_t j = 0; j < a.cols; j++)
             error = fabs(x[j] - solution[j]) <= error ? error : fabs(x[j] - solution[j]);
         qr_require(error < 1e-6, "the solution is wrong");
         first_run = runs == 0 ? figures.first_solution : first_run;
+        spent += figures.first_solution;
         times[0][runs] = figures.first_solution;
         times[1][runs] = figures.refactor;
         times[2][runs] = figures.solve;

@@ -8,6 +8,8 @@
 /* The greatest lower triangle of A'A that is ordered, which takes some 24 bytes of host memory for each entry. */
 #define MOST_NORMAL_ENTRIES (1LL << 30)
 
+#define HEAVY_ENTRY_FLOPS 3e5
+
 struct corrie_sparse_qr {
     corrie_arena arena;
     corrie_sparse_qr_settings settings;
@@ -85,6 +87,22 @@ static corrie_status shape(corrie_sparse_qr *qr, bool with_spares) {
     return CORRIE_OK;
 }
 
+/* The separators of A'A are thicker than a mesh's, which would set the automatic ordering to try minimum degree too.
+ * That runs on one thread, and takes longer than a GPU's factorisation unless there is very much work for each entry.
+ */
+static corrie_status find_order(const corrie_sparse_qr *qr, const corrie_pattern *pattern,
+                                corrie_elimination *elimination) {
+    corrie_context *context = qr->arena.context;
+    if (qr->settings.ordering == CORRIE_ORDERING_AUTO && corrie_on_gpu(context)) {
+        CORRIE_TRY(corrie_elimination_find(context, pattern, CORRIE_ORDERING_DISSECTION, NULL, elimination));
+        if (elimination->factor_flops <=
+            HEAVY_ENTRY_FLOPS * (double)(pattern->nodes + pattern->offsets[pattern->nodes]))
+            return CORRIE_OK;
+        corrie_elimination_release(elimination);
+    }
+    return corrie_elimination_find(context, pattern, qr->settings.ordering, qr->settings.given, elimination);
+}
+
 /* Leaves elimination->order NULL if A'A alone has too many entries. */
 static corrie_status order_columns(corrie_sparse_qr *qr, const corrie_row_lists *rows, const corrie_row_lists *columns,
                                    corrie_elimination *elimination) {
@@ -103,7 +121,7 @@ static corrie_status order_columns(corrie_sparse_qr *qr, const corrie_row_lists 
     corrie_pattern pattern;
     corrie_status status = corrie_column_pattern(&work, rows, columns, most, &pattern);
     if (status == CORRIE_OK && pattern.indices)
-        status = corrie_elimination_find(context, &pattern, qr->settings.ordering, qr->settings.given, elimination);
+        status = find_order(qr, &pattern, elimination);
     else if (status == CORRIE_OK)
         give_up(qr, corrie_max(most + 1, qr->longest_row * (qr->longest_row + 1) / 2));
     corrie_arena_release(&work);
