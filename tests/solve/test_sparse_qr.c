@@ -443,7 +443,8 @@ static corrie_status analyse_a_dense_row(corrie_context *context) {
 
 static void survives_each_failed_allocation(void **state) {
     test_fail_each_allocation(*state, solve_small_system);
-    test_fail_each_allocation(*state, analyse_a_dense_row);
+    if (!corrie_on_gpu(*state)) /* the analysis takes only host memory */
+        test_fail_each_allocation(*state, analyse_a_dense_row);
 }
 
 static const struct CMUnitTest tests[] = {
