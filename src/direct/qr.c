@@ -45,11 +45,11 @@ static void forecast(corrie_sparse_qr *qr, double flops, double entries, double 
     if (corrie_on_gpu(context)) {
         const int architecture = context->gpu.architecture;
         const bool is_fast = real_size(qr) == 4 || architecture == 80 || architecture == 90 || architecture == 100;
-        flop = 1 / ((is_fast ? 6e10 : 7e9) * context->gpu.multiprocessors);
-        factor_entry = 8e-9 / context->gpu.multiprocessors;
+        flop = 1 / ((is_fast ? 7.5e10 : 7e9) * context->gpu.multiprocessors);
+        factor_entry = 3e-9 / context->gpu.multiprocessors;
         solve_entry = 1.5e-9 / context->gpu.multiprocessors;
-        factor_round = 4e-5;
-        solve_round = 1e-5;
+        factor_round = 3.5e-5;
+        solve_round = 2e-5;
     }
     qr->cost.flops = flops;
     qr->cost.factor_seconds = flop * flops + factor_entry * entries + factor_round * (rounds + 2);
