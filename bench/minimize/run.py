@@ -1,6 +1,6 @@
 """Times L-BFGS-B against SciPy's, and L-BFGS against PyTorch's on the GPU, and prints a table.
 
-usage: run.py [--seconds S] CASE...
+usage: run.py [--seconds S] CASE[:SECONDS]...
 
 A case is torsion-SIDE, against SciPy; or membrane-SIDE or rosenbrock-UNKNOWNS, against PyTorch. The peer runs first,
 until it is within 1e-8 of the minimum or has had its seconds. Corrie is then timed to the peer's lowest value, from a
@@ -187,15 +187,15 @@ def compare(name: str, seconds: float, context: corrie.Context) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=600, help="the most that a peer may take on one case")
+    parser.add_argument("--seconds", type=float, default=300, help="the most that a peer may take on one case")
     usual = ["torsion-1000", "membrane-1000", "membrane-3000", "rosenbrock-1000000", "rosenbrock-10000000"]
     parser.add_argument("cases", nargs="*", default=usual)
     arguments = parser.parse_args()
     context = corrie.Context("cuda", stream=torch.cuda.current_stream())
     print("| Case | To | Peer, s (evaluations) | Corrie, model | Ratio | Corrie, function | Ratio |")
     print("|---|---|---|---|---|---|---|")
-    for name in arguments.cases:
-        compare(name, arguments.seconds, context)
+    for name, _, seconds in (case.partition(":") for case in arguments.cases):
+        compare(name, float(seconds or arguments.seconds), context)
 
 
 if __name__ == "__main__":
