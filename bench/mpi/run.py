@@ -40,14 +40,16 @@ CASES = {
     "memory": [
         Case("CG", "grid3d-150", CG, 10),
         Case("LSQR", "slopes-2000", LSQR, 10),
-        Case("fit", "plaza-1800", (), 2),
+        Case("fit, PCG", "plaza-1800", (), 2),
+        Case("fit, PCG and then sparse Cholesky", "street-1700", (), 5),
+        Case("fit, PCG and then sparse Cholesky", "street-8000", (), 5),
         Case("Cholesky", "grid2d-1000", CHOLESKY),
     ],
     "scaling": [
-        Case("CG", "grid3d-100", CG, 200),
-        Case("LSQR", "slopes-1000", LSQR, 100),
-        Case("fit", "street-1700", PCG, 4),
-        Case("Cholesky", "grid2d-1000", CHOLESKY),
+        Case("CG", "grid3d-100", CG, 60),
+        Case("fit", "street-1700", (), 5),
+        Case("Cholesky", "grid2d-600", CHOLESKY),
+        Case("LSQR", "slopes-700", LSQR, 60),
     ],
     "traffic": [
         Case("CG", "grid3d-100", CG),

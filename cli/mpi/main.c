@@ -1,4 +1,5 @@
 /* corrie-mpi: the command line on several ranks. docs/mpi.md is the manual. */
+#include <malloc.h>
 #include <string.h>
 
 #include "shared.h"
@@ -96,6 +97,7 @@ int main(int argc, char **argv) {
                       .open_task = shared_open_task,
                       .set_up_task = shared_set_up_task,
                       .collect_results = shared_collect_results};
+    mallopt(M_MMAP_THRESHOLD, 1 << 20); /* or the heap would keep the buffers of reading and set-up to the end */
     int provided = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &together.rank);

@@ -111,15 +111,20 @@ corrie_status corrie_route_start_back(corrie_route *route, const void *taken) {
 }
 
 corrie_status corrie_route_finish_back(corrie_route *route, void *own) {
+    CORRIE_TRY(finish(route, given_end(route)));
+    if (own)
+        corrie_route_add_given(route, own);
+    return CORRIE_OK;
+}
+
+void corrie_route_add_given(const corrie_route *route, void *own) {
     const end given = given_end(route);
-    CORRIE_TRY(finish(route, given));
-    for (int peer = 0; own && peer < route->group->ranks; peer++)
+    for (int peer = 0; peer < route->group->ranks; peer++)
         corrie_shuffle_run(route->group->context,
                            (corrie_shuffle){CORRIE_SCATTER_ADD, route->precision,
                                             given.starts[peer + 1] - given.starts[peer],
                                             route->places + given.starts[peer],
                                             given.backend + bytes_before(route, given, peer), own});
-    return CORRIE_OK;
 }
 
 static corrie_status swap_through_host(corrie_group *group, corrie_arena *scratch, const corrie_swap *swaps,

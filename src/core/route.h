@@ -29,9 +29,11 @@ corrie_status corrie_route_create(corrie_arena *arena, corrie_group *group, corr
 corrie_status corrie_route_start(corrie_route *route, const void *own, void *taken);
 corrie_status corrie_route_finish(corrie_route *route, void *taken);
 
-/* Adds `taken` to the chosen elements, in the order of the ranks. With a NULL `own`, what came is left in `given`. */
+/* Adds `taken` to the chosen elements, in the order of the ranks. With a NULL `own`, what came is left in `given`, for
+ * the third call. */
 corrie_status corrie_route_start_back(corrie_route *route, const void *taken);
 corrie_status corrie_route_finish_back(corrie_route *route, void *own);
+void corrie_route_add_given(const corrie_route *route, void *own);
 
 /* corrie_group_swap() for back-end memory. Waits. */
 corrie_status corrie_swap_backend(corrie_group *group, corrie_swap *swaps, int count);

@@ -106,8 +106,8 @@ corrie_status corrie_cholesky_create_spread(corrie_group *group, const corrie_lo
 }
 
 corrie_status corrie_cholesky_lay_out_terms(corrie_cholesky *cholesky, const corrie_term_list *lists, int list_count,
-                                            int64_t *value_count) {
-    return corrie_spread_lay_out_terms(cholesky->spread, lists, list_count, value_count);
+                                            int64_t *value_count, void **values) {
+    return corrie_spread_lay_out_terms(cholesky->spread, lists, list_count, value_count, values);
 }
 
 void corrie_cholesky_destroy(corrie_cholesky *cholesky) {

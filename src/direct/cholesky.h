@@ -57,9 +57,10 @@ typedef struct corrie_term_list {
 } corrie_term_list;
 
 /* Before a sum is prepared: names the blocks that this rank has terms of, by their offsets among the pattern's values.
- * Those become their offsets among the *value_count values that it is to give. */
+ * Those become their offsets among the *value_count values that it is to put in *values, which each factorisation
+ * overwrites. */
 corrie_status corrie_cholesky_lay_out_terms(corrie_cholesky *cholesky, const corrie_term_list *lists, int list_count,
-                                            int64_t *value_count);
+                                            int64_t *value_count, void **values);
 
 void corrie_cholesky_destroy(corrie_cholesky *cholesky);
 

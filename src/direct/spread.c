@@ -76,10 +76,12 @@ static char *values_of(const corrie_spread_factor *factor, int phase_number) {
 
 static corrie_status take_values(corrie_spread_factor *factor, const void *values) {
     if (factor->sum.offsets) {
+        CORRIE_TRY(corrie_route_start_back(&factor->term_route, values));
+        CORRIE_TRY(corrie_route_finish_back(&factor->term_route, NULL));
         corrie_fill_bytes(factor->group->context, factor->values, 0,
                           (size_t)factor->value_count * corrie_real_size(factor->settings.precision));
-        CORRIE_TRY(corrie_route_start_back(&factor->term_route, values));
-        return corrie_route_finish_back(&factor->term_route, factor->values);
+        corrie_route_add_given(&factor->term_route, factor->values);
+        return CORRIE_OK;
     }
     for (int number = 0; number < factor->phase_count; number++)
         CORRIE_TRY(fetch(&factor->phases[number].entry_route, values, values_of(factor, number)));

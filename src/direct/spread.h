@@ -17,7 +17,7 @@ corrie_status corrie_spread_create(corrie_group *group, const corrie_lower_rows 
                                    corrie_cholesky_cost *cost);
 void corrie_spread_destroy(corrie_spread_factor *factor);
 corrie_status corrie_spread_lay_out_terms(corrie_spread_factor *factor, const corrie_term_list *lists, int list_count,
-                                          int64_t *value_count);
+                                          int64_t *value_count, void **values);
 corrie_status corrie_spread_prepare(corrie_spread_factor *factor);
 corrie_status corrie_spread_factorise(corrie_spread_factor *factor, const void *values, int32_t *failed_column);
 corrie_status corrie_spread_solve(corrie_spread_factor *factor, int64_t count, const void *b, void *x);

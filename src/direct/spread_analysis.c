@@ -189,8 +189,9 @@ corrie_status corrie_spread_prepare(corrie_spread_factor *factor) {
         CORRIE_TRY(prepare_routes(factor, own));
         links += own->part.sizes.links;
     }
-    factor->values =
-        corrie_backend_alloc(&factor->arena, factor->value_count, corrie_real_size(factor->settings.precision));
+    if (!factor->values)
+        factor->values =
+            corrie_backend_alloc(&factor->arena, factor->value_count, corrie_real_size(factor->settings.precision));
     factor->edges = corrie_host_alloc(&factor->arena, links, sizeof *factor->edges);
     factor->swaps = corrie_host_alloc(&factor->arena, links, sizeof *factor->swaps);
     CORRIE_TRY(factor->arena.status);

@@ -34,7 +34,7 @@ struct corrie_spread_factor {
     corrie_route term_route;
 
     int64_t value_count;
-    void *values; /* of all phases in turn */
+    void *values; /* of all phases in turn; before a sum is sent, this rank's terms */
     int phase_count, edge_count;
     corrie_phase *phases;
     corrie_edge *edges; /* by the child's phase, and then in an order that both ends share */

@@ -85,9 +85,12 @@ static corrie_status lay_out(corrie_spread_factor *factor, layout *self, const c
 }
 
 corrie_status corrie_spread_lay_out_terms(corrie_spread_factor *factor, const corrie_term_list *lists, int list_count,
-                                          int64_t *value_count) {
+                                          int64_t *value_count, void **values) {
     layout self = {.scratch.context = factor->group->context};
     const corrie_status status = lay_out(factor, &self, lists, list_count, value_count);
     corrie_arena_release(&self.scratch);
-    return status;
+    CORRIE_TRY(status);
+    *values = factor->values = corrie_backend_alloc(&factor->arena, corrie_max(*value_count, factor->value_count),
+                                                    corrie_real_size(factor->settings.precision));
+    return factor->arena.status;
 }

@@ -87,7 +87,8 @@ static corrie_status lay_out_terms(corrie_explicit *system) {
     for (int k = 0; k < pairs->list_count; k++)
         lists[k] = (corrie_term_list){blocks->list_offsets[k], pairs->lists[k].segments.count};
     lists[pairs->list_count] = (corrie_term_list){blocks->diagonal_offsets, blocks->pattern.nodes};
-    return corrie_cholesky_lay_out_terms(system->sparse, lists, pairs->list_count + 1, &blocks->value_count);
+    return corrie_cholesky_lay_out_terms(system->sparse, lists, pairs->list_count + 1, &blocks->value_count,
+                                         &system->values);
 }
 
 static corrie_status prepare_sparse(corrie_explicit *system) {
@@ -96,7 +97,8 @@ static corrie_status prepare_sparse(corrie_explicit *system) {
     corrie_block_pattern *blocks = &system->blocks;
     if (system->is_spread)
         CORRIE_TRY(lay_out_terms(system));
-    system->values = corrie_backend_alloc(arena, blocks->value_count, corrie_real_size(system->schur->precision));
+    else
+        system->values = corrie_backend_alloc(arena, blocks->value_count, corrie_real_size(system->schur->precision));
     int64_t **offsets = corrie_host_alloc(arena, pairs->list_count, sizeof(int64_t *));
     CORRIE_TRY(arena->status);
     for (int k = 0; k < pairs->list_count; k++)

@@ -32,6 +32,7 @@ def numbers(path):
         return np.array(file.read().split(), float)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("ranks", "method"), [(1, "cg"), (2, "cholesky"), (4, "cg")])
 def test_solves_with_right_hand_sides_and_the_same_keys(ranks, method, device):
     a = grid_matrix(40)
@@ -58,6 +59,8 @@ def test_least_squares_from_standard_input_on_more_ranks_than_rows():
 
 
 def test_fits_a_bal_file_and_writes_it_in_its_order(device):
+    if device != "--device=cpu" and os.environ.get("CORRIE_TEST_QUICK"):
+        pytest.skip("CORRIE_TEST_QUICK is set")
     corrie("generate", "street-16", "-o", "scene.txt")
     lines = open("scene.txt").read().splitlines()
     _, points, seen = map(int, lines[0].split())

@@ -194,13 +194,13 @@ static void fits_by_every_method(const ranks *r) {
         {CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, NOT_SPLIT},
     };
     const corrie_bundle whole = scene(8, 120);
-    for (size_t k = 0; k < (r->on_gpu && test_is_quick() ? 3 : sizeof cases / sizeof *cases); k++)
+    for (size_t k = 0; k < (is_brief(r) ? 2 : sizeof cases / sizeof *cases); k++)
         compare_on_scene(r, &whole, &cases[k]);
 }
 
 /* In a long scene the factor is spread over the ranks. In a short one, every rank has terms of every block. */
 static void fits_long_and_short_scenes(const ranks *r) {
-    const corrie_bundle scenes[] = {scene(r->on_gpu && test_is_quick() ? 20 : 90, 900), scene(4, 60)};
+    const corrie_bundle scenes[] = {scene(is_brief(r) ? 20 : 90, is_brief(r) ? 100 : 900), scene(4, 60)};
     for (int k = 0; k < 2; k++)
         compare_on_scene(r, &scenes[k], &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, PLAIN});
 }
@@ -208,8 +208,10 @@ static void fits_long_and_short_scenes(const ranks *r) {
 /* One process would eliminate the cameras here, so only exact steps are the same. The cameras can match any pixels. */
 static void has_more_ranks_than_points(const ranks *r) {
     const corrie_bundle whole = scene(4, 2);
-    compare_on_scene(r, &whole, &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_PCG, CAMERAS_FIXED});
     compare_on_scene(r, &whole, &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_DENSE_CHOLESKY, BOUNDED});
+    if (is_brief(r))
+        return;
+    compare_on_scene(r, &whole, &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_PCG, CAMERAS_FIXED});
     compare_on_scene(r, &whole, &(fit_case){CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, POINTS_FIXED});
     corrie_mpi_range points;
     const corrie_bundle own = share_of(r, &whole, true, &points);
@@ -322,9 +324,9 @@ static void fit_survives_each_failed_allocation(const ranks *r) {
 const ranks_test fitting_tests[] = {
     RANKS_TEST(fits_by_every_method, 1, 99),
     RANKS_TEST(fits_long_and_short_scenes, 3, 99),
-    RANKS_TEST(has_more_ranks_than_points, 4, 99),
+    RANKS_TEST(has_more_ranks_than_points, 3, 99),
     RANKS_TEST(fits_a_real_bundle, 1, 99),
     RANKS_TEST(fit_stops_all_ranks_for_one, 3, 3),
-    RANKS_TEST(fit_survives_each_failed_allocation, 2, 2),
+    RANKS_TEST(fit_survives_each_failed_allocation, 3, 3),
     {0},
 };

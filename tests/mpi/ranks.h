@@ -30,6 +30,11 @@ static inline bool is_last(const ranks *r) {
     return r->rank == r->count - 1;
 }
 
+/* Whether only the smallest cases are wanted, as on the emulator. */
+static inline bool is_brief(const ranks *r) {
+    return r->on_gpu && test_is_quick();
+}
+
 /* A file of the public test data, or NULL if that is absent or the run is quick. Valid until the next call. */
 const char *public_file(const char *relative);
 

@@ -224,7 +224,8 @@ static void iterates(const ranks *r) {
         {CORRIE_SOLVE_CG, CORRIE_PRECONDITIONER_JACOBI},  {CORRIE_SOLVE_CG, CORRIE_PRECONDITIONER_BLOCK_JACOBI},
         {CORRIE_SOLVE_CG, CORRIE_PRECONDITIONER_IC0},     {CORRIE_SOLVE_BICGSTAB, CORRIE_PRECONDITIONER_ILU0},
         {CORRIE_SOLVE_GMRES, CORRIE_PRECONDITIONER_NONE}, {CORRIE_SOLVE_AUTO, CORRIE_PRECONDITIONER_AUTO}};
-    const entries symmetric = definite(SCATTERED, 60), unsymmetric = general(60, 60);
+    const int64_t n = is_brief(r) ? 7 : 60;
+    const entries symmetric = definite(SCATTERED, n), unsymmetric = general(n, n);
     for (size_t k = 0; k < sizeof cases / sizeof *cases - (r->count == 1); k++) {
         corrie_solver_options options = options_for(cases[k].method);
         options.preconditioner = cases[k].preconditioner;
@@ -236,7 +237,8 @@ static void iterates(const ranks *r) {
 }
 
 static void solves_least_squares(const ranks *r) {
-    const entries tall = general(90, 40), wide = general(30, 70);
+    const entries tall = is_brief(r) ? general(9, 4) : general(90, 40),
+                  wide = is_brief(r) ? general(3, 7) : general(30, 70);
     for (int k = 0; k < 4; k++) {
         corrie_solver_options options = options_for(k % 2 ? CORRIE_SOLVE_LSMR : CORRIE_SOLVE_LSQR);
         options.damping = k == 1 ? 2 : 0;
@@ -246,8 +248,8 @@ static void solves_least_squares(const ranks *r) {
 }
 
 static void factors_every_shape_of_tree(const ranks *r) {
-    for (shape kind = 0; kind < SHAPES; kind++) {
-        const entries a = definite(kind, r->on_gpu && test_is_quick() ? 150 : kind == SCATTERED ? 600 : 2500);
+    for (shape kind = 0; kind < (is_brief(r) ? CHAIN : SHAPES); kind++) {
+        const entries a = definite(kind, is_brief(r) ? 150 : kind == SCATTERED ? 600 : 2500);
         corrie_solver_options options = options_for(CORRIE_SOLVE_CHOLESKY);
         compare(r, &a, CORRIE_DOUBLE, &options, 1e-11);
         options.ordering = kind == CHAIN || kind == GRID ? CORRIE_ORDERING_NATURAL : CORRIE_ORDERING_MINIMUM_DEGREE;
@@ -262,7 +264,7 @@ static void no_rank_holds_the_factor(const ranks *r) {
     const entries a = definite(GRID, 6400);
     corrie_matrix *matrix = split(r, &a, CORRIE_DOUBLE), *whole = NULL;
     assert_ok(r->alone, create(r->alone, &a, CORRIE_DOUBLE, &whole));
-    for (int natural = 0; natural < (r->on_gpu && test_is_quick() ? 0 : 2); natural++) {
+    for (int natural = 0; natural < 2; natural++) {
         corrie_solver_options options = options_for(CORRIE_SOLVE_CHOLESKY);
         options.ordering = natural ? CORRIE_ORDERING_NATURAL : CORRIE_ORDERING_AUTO;
         corrie_solver *solvers[2];
@@ -282,7 +284,7 @@ static void no_rank_holds_the_factor(const ranks *r) {
 static void has_more_ranks_than_rows(const ranks *r) {
     static const corrie_solver_method methods[] = {CORRIE_SOLVE_CG, CORRIE_SOLVE_CHOLESKY, CORRIE_SOLVE_LSQR,
                                                    CORRIE_SOLVE_GMRES, CORRIE_SOLVE_BICGSTAB};
-    for (int64_t n = 0; n < 3; n++)
+    for (int64_t n = is_brief(r) ? 2 : 0; n < 3; n++)
         for (size_t k = 0; k < sizeof methods / sizeof *methods; k++) {
             const entries a = definite(CHAIN, n);
             const corrie_solver_options options = options_for(methods[k]);
@@ -327,7 +329,8 @@ static void takes_new_values(const ranks *r) {
     const double *b = random_values(a.rows, 6);
     double *values = test_memory(own.count, sizeof *values), *x = test_memory(2 * a.rows, sizeof *x);
     const corrie_array view = doubles(values, own.count, 1);
-    for (corrie_solver_method method = CORRIE_SOLVE_CG; method <= CORRIE_SOLVE_CHOLESKY; method++) {
+    for (corrie_solver_method method = is_brief(r) ? CORRIE_SOLVE_CHOLESKY : CORRIE_SOLVE_CG;
+         method <= CORRIE_SOLVE_CHOLESKY; method++) {
         const corrie_solver_options options = options_for(method);
         corrie_matrix *matrix = split(r, &a, CORRIE_DOUBLE);
         corrie_solver *solver = NULL;
