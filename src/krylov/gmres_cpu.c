@@ -112,12 +112,13 @@ static void extend(const corrie_gmres_work *work) {
     const int count = work->scalars->in_use;
     if (count == 0)
         return;
-    const double norm = corrie_gmres_norm(work->sums[1], count, corrie_gmres_gain(work));
-    if (count < work->restart && norm > 0)
-        run_pass(&(pass){work, EXTEND, count, work->sums[1] + 1, 1 / norm});
-    for (int k = 1; k <= count; k++)
+    const corrie_gmres_remainder left =
+        corrie_gmres_remainder_of(work->sums[1], count, corrie_gmres_gain(work), work->vectors.single);
+    if (count < work->restart && left.norm > 0)
+        run_pass(&(pass){work, EXTEND, count, left.corrections > 0 ? work->sums[1] + 1 : NULL, 1 / left.norm});
+    for (int k = 1; k <= left.corrections; k++)
         work->sums[0][k] += work->sums[1][k];
-    corrie_gmres_note_column(work, count, work->sums[0] + 1, norm, work->cosines, work->sines);
+    corrie_gmres_note_column(work, count, work->sums[0] + 1, left.norm, work->cosines, work->sines);
 }
 
 static void combine(const corrie_gmres_work *work, int count) {

@@ -34,7 +34,7 @@ static __device__ void add_dots(const corrie_gmres_work &work, const double *til
         Scalar elements[WARPS];
 #pragma unroll
         for (int j = 0; j < WARPS; j++)
-            elements[j] = vector[min(j * CORRIE_WARP + lane, last)];
+            elements[j] = __ldcs(vector + min(j * CORRIE_WARP + lane, last));
         double dot = 0;
 #pragma unroll
         for (int j = 0; j < WARPS; j++)
@@ -111,15 +111,15 @@ static void project(const corrie_gmres_work *work, bool again) {
                   (unsigned)work->part_count, THREADS, shared_bytes(work, 2), *work, again);
 }
 
-static __device__ void keep_scalars(const corrie_gmres_work &work, double *g, int count, double norm) {
+static __device__ void keep_scalars(const corrie_gmres_work &work, double *g, int count, corrie_gmres_remainder left) {
     double *column = g + count + 1, *cosines = column + count, *sines = cosines + count;
     for (int k = (int)threadIdx.x; k < count; k += THREADS)
-        column[k] = work.sums[0][k + 1] + g[k + 1];
+        column[k] = work.sums[0][k + 1] + (k < left.corrections ? g[k + 1] : 0);
     stage(cosines, work.cosines, count - 1);
     stage(sines, work.sines, count - 1);
     __syncthreads();
     if (threadIdx.x == 0)
-        corrie_gmres_note_column(&work, count, column, norm, cosines, sines);
+        corrie_gmres_note_column(&work, count, column, left.norm, cosines, sines);
 }
 
 /* The first block keeps the scalars while the others work. */
@@ -132,14 +132,16 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS + 1) extend_ke
     stage(g, work.sums[1], count + 1);
     const double gain = corrie_gmres_gain(&work);
     __syncthreads();
-    const double norm = corrie_gmres_norm(g, count, gain), inverse = 1 / norm;
+    constexpr bool single = sizeof(Scalar) == sizeof(float);
+    const corrie_gmres_remainder left = corrie_gmres_remainder_of(g, count, gain, single);
+    const double inverse = 1 / left.norm;
     if (blockIdx.x == 0)
-        return keep_scalars(work, g, count, norm);
-    if (count == work.restart || !(norm > 0))
+        return keep_scalars(work, g, count, left);
+    if (count == work.restart || !(left.norm > 0))
         return;
     for (int64_t i = corrie_thread_index() - THREADS; i < work.vectors.count; i += corrie_grid_threads() - THREADS) {
-        const double left = ((const Scalar *)work.w)[i] - weighted_sum<Scalar>(work, g + 1, count, i);
-        corrie_gmres_extend_item(&work, count, i, inverse * left, sizeof(Scalar) == sizeof(float));
+        const double value = ((const Scalar *)work.w)[i] - weighted_sum<Scalar>(work, g + 1, left.corrections, i);
+        corrie_gmres_extend_item(&work, count, i, inverse * value, single);
     }
 }
 

@@ -6,7 +6,8 @@
  *     project   w -= V h,  g = V'w,  w'w
  *     extend    z = (w - V g) / norm, with norm^2 = w'w - g'g;  the rotations of the column h + g;  the tests
  *
- * This is classical Gram-Schmidt twice over, which is as orthogonal as rounding allows and needs only two reductions.
+ * This is classical Gram-Schmidt twice over, with only two reductions. g shows how much orthogonality the first
+ * projection lost. While that is little, g is taken as 0, which spares `extend` its pass over V.
  * The number of the column is in back-end memory, so every iteration queues the same work. */
 #ifndef CORRIE_KRYLOV_GMRES_STEPS_H
 #define CORRIE_KRYLOV_GMRES_STEPS_H
@@ -65,13 +66,20 @@ CORRIE_SHARED double corrie_gmres_gain(const corrie_gmres_work *work) {
     return work->sums[0][0] > DBL_MIN ? 1 / work->sums[0][0] : 1;
 }
 
+typedef struct corrie_gmres_remainder {
+    double norm;
+    int corrections; /* the elements of g to use: all or none */
+} corrie_gmres_remainder;
+
 /* `g` is sums[1] or a copy. If the second projection takes nearly all, w was only rounding, and the space is complete.
- */
-CORRIE_SHARED double corrie_gmres_norm(const double *g, int count, double gain) {
-    double left = g[0];
+ * A basis that is orthogonal to well within the square root of the precision serves as an exact one would. */
+CORRIE_SHARED corrie_gmres_remainder corrie_gmres_remainder_of(const double *g, int count, double gain, bool single) {
+    double lost = 0;
     for (int k = 1; k <= count; k++)
-        left -= (gain * g[k]) * (gain * g[k]);
-    return left <= 0.01 * g[0] ? 0 : sqrt(left) / gain;
+        lost += (gain * g[k]) * (gain * g[k]);
+    const corrie_gmres_remainder remainder = {lost >= 0.99 * g[0] ? 0 : sqrt(g[0] - lost) / gain,
+                                              lost <= 0.01 * corrie_epsilon(single) * g[0] ? 0 : count};
+    return remainder;
 }
 
 CORRIE_SHARED void corrie_gmres_set_z(const corrie_gmres_work *work, int64_t i, double value, bool single) {

@@ -104,8 +104,7 @@ static void predict(const void *state, corrie_method_cost *cost) {
     if (self->base.method == CORRIE_SOLVE_BICGSTAB)
         load = (corrie_iteration_load){2, 6, n * (25 + 2 * blocks), n * (7 + blocks)};
     else if (self->base.method == CORRIE_SOLVE_GMRES)
-        load =
-            (corrie_iteration_load){1, 4, n * (8 + 3 * self->restart / 2 + blocks), n * (3 + self->restart + blocks)};
+        load = (corrie_iteration_load){1, 4, n * (8 + self->restart + blocks), n * (3 + self->restart + blocks)};
     if (is_incomplete(self)) {
         load.products *= 3;
         load.elements_kept += 4 * self->base.facts->nonzeros;

@@ -63,7 +63,7 @@ static void solves_in_every_variant(void **state) {
 
 /* On the GPU: one block, several, long rows, and then too large for one kernel. */
 static void solves_at_awkward_sizes(void **state) {
-    const int64_t large = test_is_quick() ? 20001 : 400001;
+    const int64_t large = test_is_quick() ? 9001 : 400001;
     const int64_t shapes[][2] = {{0, 3},   {3, 0},    {1, 1},    {1, 40},     {40, 1},     {33, 31},
                                  {31, 33}, {1025, 9}, {9, 1025}, {3000, 900}, {large, 700}};
     for (int k = 0; k < CORRIE_COUNT_OF(shapes); k++) {

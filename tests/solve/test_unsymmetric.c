@@ -90,6 +90,19 @@ static void says_when_restarts_stagnate(void **state) {
     close_system(&system);
 }
 
+/* With a condition number of 1e10, one projection would leave a basis that cannot reach the tolerance in one cycle. */
+static void keeps_its_basis_orthogonal(void **state) {
+    test_entries a = test_entries_empty(*state, 24, 24);
+    for (int i = 0; i < 24; i++)
+        test_entries_add(&a, i, i, pow(10, i * 10.0 / 23));
+    system_at_hand system = open_system(*state, a, NULL);
+    corrie_solver_options options = options_for(1, CORRIE_PRECONDITIONER_NONE);
+    options.tolerance = 1e-5;
+    options.max_iterations = 24;
+    assert_ok(*state, solve_system(&system, options));
+    close_system(&system);
+}
+
 static void survives_a_singular_matrix(void **state) {
     for (int k = 0; k < 2; k++) {
         test_entries a = test_entries_empty(*state, 3, 3);
@@ -246,6 +259,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(solves_at_awkward_sizes),
     cmocka_unit_test(solves_a_skew_matrix),
     cmocka_unit_test(says_when_restarts_stagnate),
+    cmocka_unit_test(keeps_its_basis_orthogonal),
     cmocka_unit_test(survives_a_singular_matrix),
     cmocka_unit_test(is_indifferent_to_scale),
     cmocka_unit_test(keeps_the_last_iterate),
