@@ -114,7 +114,7 @@ def against_cupy() -> None:
 def against_scipy() -> None:
     """Whole solves from host memory, with set-up. SciPy makes as many iterations as Corrie."""
     heading("LSQR", "Iterations", "SciPy, ms", "Corrie on the GPU", "Ratio", "On the CPU", "Ratio")
-    for title, a, on_device, b in problems(["slopes-300", "rays-150", *real_problems()], 0.1):
+    for title, a, on_device, b in problems(["slopes-300", "rays-100", *real_problems()], 0.1):
         host_b, figures = b.get(), []
         solve = partial(corrie.solve, a, host_b, "lsqr", tolerance=1e-8)
         runs = [timed(partial(solve, device=device), 3) for device in ("cuda", "cpu")]
@@ -130,7 +130,7 @@ def against_scipy() -> None:
 
 
 def unsymmetric() -> None:
-    """Jacobi's preconditioner, and cycles of 50. CuPy has no BiCGStab."""
+    """Jacobi's preconditioner, and cycles of 50."""
     linalg = cupyx.scipy.sparse.linalg
     heading("Matrix", "BiCGStab, ms each", "GMRES", "CuPy's GMRES", "Ratio")
     names = ["grid2d-2000", "grid2d-300", *(f"unsymmetric/{name}.mtx.gz" for name in ("epb1", "sherman3", "orsirr_1"))]
