@@ -46,7 +46,7 @@ enable_language(CUDA)
 find_package(CUDAToolkit 12.8 REQUIRED)
 set(CORRIE_WITH_CUDA ON)
 target_link_libraries(corrie_cuda_runtime INTERFACE CUDA::cudart_static stdc++)
-set_source_files_properties(src/core/libraries.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(src/core/nvrtc_library.c PROPERTIES COMPILE_DEFINITIONS
   "CORRIE_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR};CORRIE_TOOLKIT_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\"")
 set_source_files_properties(src/core/jit_compile.c PROPERTIES COMPILE_DEFINITIONS
   "CORRIE_TOOLKIT_VERSION=\"${CUDAToolkit_VERSION}\"")

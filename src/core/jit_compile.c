@@ -1,7 +1,7 @@
 /* From source to machine code: the disk cache, or else NVRTC. */
 #include "core/jit.h"
 #include "core/jit_cache.h"
-#include "core/libraries.h"
+#include "core/nvrtc_library.h"
 #include "core/text.h"
 
 #ifndef CORRIE_TOOLKIT_VERSION
@@ -77,8 +77,7 @@ static corrie_status find_or_compile(compilation *c, const char *key, void **cub
     *cubin = corrie_cache_read(c->arena, key, size);
     if (*cubin || c->arena->status != CORRIE_OK)
         return c->arena->status;
-    CORRIE_TRY(corrie_library_functions(c->arena->context, CORRIE_LIBRARY_NVRTC, CORRIE_COUNT_OF(nvrtc_names),
-                                        nvrtc_names, &c->api));
+    CORRIE_TRY(corrie_nvrtc_functions(c->arena->context, CORRIE_COUNT_OF(nvrtc_names), nvrtc_names, &c->api));
     const corrie_status status = compile_program(c, cubin, size);
     if (c->program)
         (void)c->api.destroy(&c->program);

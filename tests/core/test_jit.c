@@ -11,7 +11,7 @@
 
 #include "core/jit.h"
 #include "core/jit_cache.h"
-#include "core/libraries.h"
+#include "core/nvrtc_library.h"
 #include "core/replay.h"
 #include "model/evaluate.h"
 
@@ -197,8 +197,7 @@ static void failures_are_explained(void **state) {
                  "nonsense");
     assert_fails(*state, corrie_jit_compile(&arena, KERNEL("= 1"), 11, &cubin, &size), CORRIE_DEVICE_ERROR,
                  "does not suit that GPU");
-    assert_fails(*state,
-                 corrie_library_functions(*state, CORRIE_LIBRARY_NVRTC, 1, (const char *[]){"absent"}, (void *)&cubin),
+    assert_fails(*state, corrie_nvrtc_functions(*state, 1, (const char *[]){"absent"}, (void *)&cubin),
                  CORRIE_NO_DEVICE, "lacks absent");
     corrie_arena_release(&arena);
 }

@@ -45,28 +45,22 @@ target_link_libraries(corrie_emulator PRIVATE pthread ${CMAKE_DL_LIBS})
 target_link_options(corrie_emulator PRIVATE LINKER:-z,nodelete)
 set_target_properties(corrie_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${emulator_output})
 
-foreach(name nvrtc cublas)
-  add_library(corrie_emulator_${name} SHARED ${emulator_dir}/libraries/${name}.cpp)
-  target_link_libraries(corrie_emulator_${name} PRIVATE corrie_emulator)
-  target_compile_options(corrie_emulator_${name} PRIVATE -O1 -fno-sanitize=all)
-  set_target_properties(corrie_emulator_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 13
-                                                           LIBRARY_OUTPUT_DIRECTORY ${emulator_output})
-endforeach()
+add_library(corrie_emulator_nvrtc SHARED ${emulator_dir}/libraries/nvrtc.cpp)
+target_link_libraries(corrie_emulator_nvrtc PRIVATE corrie_emulator)
+target_compile_options(corrie_emulator_nvrtc PRIVATE -O1 -fno-sanitize=all)
+set_target_properties(corrie_emulator_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13
+                                                       LIBRARY_OUTPUT_DIRECTORY ${emulator_output})
 list(APPEND emulator_command -include ${emulator_dir}/include/emulator/nvrtc_prelude.h)
 list(JOIN emulator_command "\",\"" emulator_command)
 target_compile_definitions(corrie_emulator_nvrtc PRIVATE "EMULATOR_COMPILER_COMMAND=\"${emulator_command}\"")
-find_library(CORRIE_openblas_LIBRARY openblas REQUIRED)
-find_path(CORRIE_openblas_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
-target_include_directories(corrie_emulator_cublas SYSTEM PRIVATE ${CORRIE_openblas_INCLUDE})
-target_link_libraries(corrie_emulator_cublas PRIVATE ${CORRIE_openblas_LIBRARY})
 
-# The stand-ins lie beside the runtime. An RPATH, unlike a RUNPATH, finds them ahead of a toolkit on LD_LIBRARY_PATH, and
-# also when a sanitizer calls dlopen() on the program's behalf.
+# NVRTC's stand-in lies beside the runtime. An RPATH, unlike a RUNPATH, finds it ahead of a toolkit on
+# LD_LIBRARY_PATH, and also when a sanitizer calls dlopen() on the program's behalf.
 add_library(corrie_cuda_runtime INTERFACE)
 target_link_libraries(corrie_cuda_runtime INTERFACE corrie_emulator stdc++)
 target_link_options(corrie_cuda_runtime INTERFACE LINKER:--disable-new-dtags)
 target_compile_definitions(corrie_cuda_runtime INTERFACE "CORRIE_TOOLKIT_LIBRARIES=\"${emulator_output}\"")
-add_dependencies(corrie_cuda_runtime corrie_emulator_nvrtc corrie_emulator_cublas)
+add_dependencies(corrie_cuda_runtime corrie_emulator_nvrtc)
 
 function(corrie_add_cuda_sources target)
   target_sources(${target} PRIVATE ${ARGN})
@@ -81,8 +75,7 @@ if(CORRIE_BUILD_TESTS)
   add_executable(corrie_emulator_tests)
   corrie_add_cuda_sources(corrie_emulator_tests ${emulator_tests})
   target_compile_options(corrie_emulator_tests PRIVATE -O1)
-  target_link_libraries(corrie_emulator_tests PRIVATE corrie_cuda_runtime corrie_emulator_nvrtc corrie_emulator_cublas
-                                                      ${CORRIE_cmocka_LIBRARY})
+  target_link_libraries(corrie_emulator_tests PRIVATE corrie_cuda_runtime corrie_emulator_nvrtc ${CORRIE_cmocka_LIBRARY})
   set_target_properties(corrie_emulator_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulator_output})
   add_test(NAME emulator COMMAND corrie_emulator_tests)
 endif()

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/jit.h"
-#include "core/libraries.h"
+#include "core/nvrtc_library.h"
 
 corrie_model *formula_model(corrie_context *context, int unknowns, const char *body) {
     corrie_arena arena = {.context = context};
@@ -43,7 +43,7 @@ void interpret(corrie_context *context, const corrie_program *program, corrie_pr
 }
 
 void skip_without_nvrtc(corrie_context *context) {
-    if (!corrie_on_gpu(context) && corrie_library_functions(context, CORRIE_LIBRARY_NVRTC, 0, NULL, NULL) != CORRIE_OK)
+    if (!corrie_on_gpu(context) && corrie_nvrtc_functions(context, 0, NULL, NULL) != CORRIE_OK)
         skip();
 }
 

@@ -81,14 +81,14 @@ def test_importing_loads_no_large_library_and_finds_nvidias_packages(tmp_path):
     ]
 
 
-def test_nvrtc_and_cublas_come_from_nvidias_packages_where_those_are_installed(tmp_path):
+def test_nvrtc_comes_from_nvidias_packages_where_those_are_installed(tmp_path):
     if not has_gpu() or "/nvidia/" not in os.environ.get("CORRIE_LIBRARY_PATH", ""):
         pytest.skip("there is no GPU, or no package of NVIDIA's")
     code = (
         f"import os; del os.environ['CORRIE_LIBRARY_PATH']; os.environ['CORRIE_CACHE_DIR'] = {str(tmp_path)!r}\n"
         "import corrie; corrie.fit_formula('y ~ a*x', {'x': [1, 2], 'y': [2, 5]}, {'a': 1}, device='cuda')\n"
-        "corrie.Solver(corrie.generate('grid3d-40'), 'cholesky', device='cuda'); print(open('/proc/self/maps').read())"
+        "print(open('/proc/self/maps').read())"
     )
-    opened = set(re.findall(r"\S+/lib(?:nvrtc|cublas)\S+", output_of(sys.executable, "-c", code)))
-    assert any("nvrtc" in path for path in opened)
+    opened = set(re.findall(r"\S+/libnvrtc\S+", output_of(sys.executable, "-c", code)))
+    assert opened
     assert all("-packages/nvidia/" in path for path in opened), opened

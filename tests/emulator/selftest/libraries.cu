@@ -1,6 +1,5 @@
-/* The stand-ins for CUB, NVRTC and cuBLAS. */
+/* The stand-ins for CUB and NVRTC. */
 #include <cub/cub.cuh>
-#include <cublas_v2.h>
 #include <nvrtc.h>
 #include <string>
 
@@ -77,35 +76,11 @@ static void source_sees_no_system_headers(void **) {
     assert_non_null(strstr(compile("double x = INFINITY;", NVRTC_ERROR_COMPILATION).c_str(), "INFINITY"));
 }
 
-static void cublas_multiplies_and_solves(void **) {
-    cublasHandle_t handle;
-    assert_int_equal(cublasCreate_v2(&handle), 0);
-    const double one = 1, zero = 0;
-    const Buffer<double> lower({2, 1, 99, 0, 4}), product({9, 9, 9, 9}); /* 2 by 2, with strides 3 and 2 */
-    assert_int_equal(
-        cublasDsyrk_v2(handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, 2, 2, &one, lower.data, 3, &zero, product.data, 2),
-        0);
-    assert_true(product.holds({4, 2, 9, 17}));
-    assert_int_equal(cublasDgemm_v2(handle, CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 2, &one, lower.data, 3, lower.data, 3,
-                                    &zero, product.data, 2),
-                     0);
-    assert_true(product.holds({4, 2, 2, 17}));
-    assert_int_equal(cublasDtrsm_v2(handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T,
-                                    CUBLAS_DIAG_NON_UNIT, 2, 2, &one, lower.data, 3, product.data, 2),
-                     0);
-    assert_true(product.holds({2, 1, 0, 4}));
-    assert_int_equal(
-        cublasDsyrk_v2(handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, 2, 2, &one, lower.data, 1, &zero, product.data, 2),
-        CUBLAS_STATUS_INVALID_VALUE);
-    cublasDestroy_v2(handle);
-}
-
 int run_library_tests() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(cub_sorts_and_scans),
         cmocka_unit_test(compiled_kernels_run),
         cmocka_unit_test(source_sees_no_system_headers),
-        cmocka_unit_test(cublas_multiplies_and_solves),
     };
     return cmocka_run_group_tests_name("libraries", tests, nullptr, nullptr);
 }

@@ -1,4 +1,4 @@
-#include "core/libraries.h"
+#include "core/nvrtc_library.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -14,8 +14,6 @@ static const int majors[] = {CORRIE_TOOLKIT_MAJOR};
 static const int majors[] = {13, 12};
 #define CORRIE_TOOLKIT_LIBRARIES NULL
 #endif
-
-static const char *const stems[] = {[CORRIE_LIBRARY_NVRTC] = "nvrtc", [CORRIE_LIBRARY_CUBLAS] = "cublas"};
 
 static void *open_under(const char *root, const char *folder, const char *soname) {
     char path[PATH_MAX];
@@ -48,11 +46,11 @@ static void *open_in_toolkits(const char *soname) {
     return open_under(CORRIE_TOOLKIT_LIBRARIES, "", soname);
 }
 
-static void *open_library(corrie_context *context, const char *stem) {
+static void *open_library(corrie_context *context) {
     char reason[256] = "";
     for (int k = 0; k < CORRIE_COUNT_OF(majors); k++) {
         char soname[64];
-        (void)snprintf(soname, sizeof soname, "lib%s.so.%d", stem, majors[k]);
+        (void)snprintf(soname, sizeof soname, "libnvrtc.so.%d", majors[k]);
         /* A process keeps the first copy that it opens, so the listed one, which PyTorch would want, comes first. */
         void *handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
         if (!handle)
@@ -66,15 +64,16 @@ static void *open_library(corrie_context *context, const char *stem) {
         if (handle)
             return handle;
     }
-    corrie_set_message(context,
-                       "cannot open lib%s (%s): install the CUDA %d toolkit, and if it is not in /usr/local/cuda, name "
-                       "its folder in CUDA_PATH; or, for the Python package, run pip install 'corrie[cu%d]'",
-                       stem, reason, majors[0], majors[0]);
+    corrie_set_message(
+        context,
+        "cannot open libnvrtc (%s): install the CUDA %d toolkit, and if it is not in /usr/local/cuda, name "
+        "its folder in CUDA_PATH; or, for the Python package, run pip install 'corrie[cu%d]'",
+        reason, majors[0], majors[0]);
     return NULL;
 }
 
 /* NVRTC opens a second library by its bare name, which off the loader's path works only if that is already open. */
-static void open_nvrtc_builtins(void *nvrtc) {
+static void open_builtins(void *nvrtc) {
     void *address = dlsym(nvrtc, "nvrtcVersion");
     int (*version)(int *major, int *minor);
     memcpy((void *)&version, (const void *)&address, sizeof address);
@@ -89,18 +88,17 @@ static void open_nvrtc_builtins(void *nvrtc) {
         (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 }
 
-corrie_status corrie_library_functions(corrie_context *context, corrie_library library, int count,
-                                       const char *const *names, void *functions) {
+corrie_status corrie_nvrtc_functions(corrie_context *context, int count, const char *const *names, void *functions) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static void *handles[CORRIE_COUNT_OF(stems)];
+    static void *opened;
 
     pthread_mutex_lock(&lock);
-    if (!handles[library]) {
-        handles[library] = open_library(context, stems[library]);
-        if (handles[library] && library == CORRIE_LIBRARY_NVRTC)
-            open_nvrtc_builtins(handles[library]);
+    if (!opened) {
+        opened = open_library(context);
+        if (opened)
+            open_builtins(opened);
     }
-    void *handle = handles[library];
+    void *handle = opened;
     pthread_mutex_unlock(&lock);
     if (!handle)
         return CORRIE_NO_DEVICE;
@@ -108,8 +106,7 @@ corrie_status corrie_library_functions(corrie_context *context, corrie_library l
     for (int k = 0; k < count; k++) {
         void *address = dlsym(handle, names[k]);
         if (!address)
-            return CORRIE_FAIL(context, CORRIE_NO_DEVICE, "lib%s lacks %s: install a newer CUDA toolkit",
-                               stems[library], names[k]);
+            return CORRIE_FAIL(context, CORRIE_NO_DEVICE, "libnvrtc lacks %s: install a newer CUDA toolkit", names[k]);
         memcpy((char *)functions + (size_t)k * sizeof address, (const void *)&address, sizeof address);
     }
     return CORRIE_OK;
