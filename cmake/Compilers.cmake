@@ -12,6 +12,9 @@ set(c_flags -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-p
             -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CXX>:-Wall>")
 
+# Clang warns of each `omp simd` loop that it leaves scalar, as it does under the sanitizers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-pass-failed>)
+
 if(CORRIE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-O1;-g1>")

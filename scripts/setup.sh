@@ -2,7 +2,7 @@
 # Installs what is missing for one job, and says what it installs: Debian or Ubuntu packages, and for every job but
 # "build" the Python tools of requirements.txt, in .venv.
 #
-# usage: setup.sh build|test|lint|bench
+# usage: setup.sh build|test|lint|fuzz|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,9 +12,10 @@ case $job in
 build) ;;
 test) packages+=(python3-venv libcmocka-dev pkg-config libopenmpi-dev openmpi-bin) ;;
 lint) packages+=(python3-venv libcmocka-dev clang-format clang-tidy libomp-dev libopenmpi-dev) ;;
+fuzz) packages+=(python3-venv clang libclang-rt-dev libomp-dev) ;;
 bench) packages+=(python3-venv libcmocka-dev libceres-dev libmetis-dev libsuitesparse-dev libopenmpi-dev) ;;
 *)
-    echo "usage: $0 build|test|lint|bench" >&2
+    echo "usage: $0 build|test|lint|fuzz|bench" >&2
     exit 2
     ;;
 esac

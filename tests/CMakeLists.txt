@@ -1,7 +1,7 @@
 # One program, corrie_tests, holds every C suite: COMPONENT/test_NAME.c defines `const test_suite suite_NAME`.
 find_library(CORRIE_cmocka_LIBRARY cmocka REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.c)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(emulator|install|mpi)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(emulator/|install/|mpi/|fuzz/fuzzer)")
 
 set(suite_list "")
 foreach(path ${test_sources})
