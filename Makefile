@@ -4,6 +4,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 WERROR ?= OFF
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 VENV := .venv/bin
 C_FILES = $(shell find bench cli examples include python src tests -type f \
@@ -22,7 +24,7 @@ compile = cmake --build $(1) --parallel $(JOBS) $(2)
 
 .NOTPARALLEL:
 .PHONY: all help demo test test-native test-sanitized test-cpu-only test-install lint lint-layout lint-python lint-c format
-.PHONY: bench bench-programs clean setup-build setup-test setup-lint setup-bench
+.PHONY: fuzz bench bench-caspar bench-programs clean setup-fuzz setup-build setup-test setup-lint setup-bench
 
 all:
 	@command -v cmake >/dev/null || { echo "CMake is missing: 'make demo' installs all that is needed." >&2; exit 1; }
@@ -34,12 +36,13 @@ help:
 	@echo "make demo     builds, generates a scene and fits it, on the GPU if there is one"
 	@echo "make test     runs all tests: test-native, test-sanitized, test-cpu-only and test-install"
 	@echo "make lint     checks layout, and runs clang-tidy, ruff and mypy"
+	@echo "make fuzz     fuzzes the model parser and each file reader for FUZZ_SECONDS"
 	@echo "make format   lays out the C and Python sources"
 	@echo "make bench    builds the benchmarks, and prints the table for fitting (options go in BENCH_FLAGS)"
 	@echo "make clean    removes the builds"
 	@echo "All but 'make' and 'make clean' first install the packages that they lack. CMake's options go in CMAKE_FLAGS."
 
-setup-build setup-test setup-lint setup-bench:
+setup-build setup-test setup-lint setup-fuzz setup-bench:
 	@scripts/setup.sh $(@:setup-%=%)
 
 demo: setup-build all
@@ -76,6 +79,11 @@ test-cpu-only: setup-test
 	$(TEST_ENV) $(CTEST) --test-dir build-cpu -R '^example_'
 	build-cpu/corrie devices
 
+fuzz: setup-fuzz
+	$(call configure,build-fuzz,-DCMAKE_C_COMPILER=clang -DCORRIE_CUDA=OFF -DCORRIE_SANITIZE=ON -DCORRIE_BUILD_FUZZER=ON)
+	$(call compile,build-fuzz,--target corrie_fuzzer)
+	tests/fuzz/run.sh build-fuzz/corrie_fuzzer $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: lint-layout lint-python lint-c
 
 lint-layout: setup-lint
@@ -99,8 +107,18 @@ bench-programs: setup-bench
 	$(call configure,build,-DCORRIE_BUILD_BENCH=ON)
 	$(call compile,build)
 
+# Adds Caspar to the benchmark of fitting. SymForce pins its own tools, so it gets an environment of its own.
+bench-caspar: setup-bench
+	python3 -m venv build/symforce
+	build/symforce/bin/pip install --quiet symforce==0.12.0
+	for precision in single double; do \
+	    PATH="$(CURDIR)/build/symforce/bin:$$PATH" python bench/fit/caspar_generate.py $$precision build/caspar/$$precision || exit; \
+	done
+	$(call configure,build,-DCORRIE_BUILD_BENCH=ON -DCORRIE_BENCH_CASPAR="$(CURDIR)/build/caspar")
+	$(call compile,build)
+
 bench: bench-programs
 	$(VENV)/python bench/fit/run.py $(BENCH_FLAGS)
 
 clean:
-	rm -rf build build-cpu build-sanitized build-wheel
+	rm -rf build build-cpu build-fuzz build-sanitized build-wheel

@@ -16,7 +16,8 @@ static const char usage[] =
     "A best cost of 0 stands for the final cost of the first fit. --history prints that fit's steps.\n";
 
 enum {
-    MAX_REPEATS = 1000
+    MAX_REPEATS = 1000,
+    MAX_STEPS_KEPT = 200
 };
 
 typedef struct settings {
@@ -32,6 +33,10 @@ typedef struct run {
     double target; /* or -1, to run to the end */
     bool history;
     double began, fit_began, reached; /* on the clock; `reached` stays 0 if the target is not */
+    int steps_kept;
+    struct {
+        double seconds, cost;
+    } steps[MAX_STEPS_KEPT];
     corrie_status status;
     corrie_fit_report report;
 } run;
@@ -104,6 +109,10 @@ static int watch(void *data, const corrie_fit_iteration *step, void *stream) {
                 step->iteration, 1e3 * (r->fit_began - r->began + step->seconds), step->cost, step->damping,
                 step->gain_ratio, linear_solver_name(step->linear_solver), step->linear_iterations,
                 step->accepted ? "" : "  rejected");
+    if (r->steps_kept < MAX_STEPS_KEPT) {
+        r->steps[r->steps_kept].seconds = bench_seconds() - r->began;
+        r->steps[r->steps_kept++].cost = step->cost;
+    }
     if (step->cost <= r->target)
         r->reached = bench_seconds();
     return r->reached > 0;
@@ -149,6 +158,10 @@ static bool time_to_target(const settings *s, corrie_context *context, const cor
            ", \"linear_iterations\": %" PRId64 ", \"linear_solver\": \"%s\"",
            bench_median(seconds, s->repeats), bench_median(setup, s->repeats), bench_median(compile, s->repeats),
            r.report.iterations, r.report.linear_iterations, linear_solver_name(r.report.linear_solver));
+    for (int k = 0; k < r.steps_kept; k++)
+        printf("%s[%.6f, %.10g]", k ? ", " : ", \"history\": [", r.steps[k].seconds - r.report.compile_seconds,
+               r.steps[k].cost);
+    putchar(']');
     return true;
 }
 

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Times Corrie and Ceres to within 0.1% of each problem's best known cost, and prints the tables as Markdown.
+"""Times Corrie, Ceres and Caspar to within 0.1% of each problem's best known cost, and prints the tables as Markdown.
 
 Options that are not listed here go to fit_corrie, such as --precision=single, --linear-solver=pcg or --history.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -19,6 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import convergence
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 DATA = Path(os.environ.get("CORRIE_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -26,6 +29,8 @@ DATA = Path(os.environ.get("CORRIE_TEST_DATA", ROOT.parent / "shared" / "data"))
 Figures: TypeAlias = dict[str, Any]
 
 POSE_GRAPHS = "pose graphs"  # the set for which Ceres has recorded times only
+
+PRECISIONS = ("single", "double")  # of Caspar
 
 # Ceres's linear solvers, and whether OpenBLAS gets all the threads: they help large factors and harm small ones.
 CERES_SETTINGS = [
@@ -45,14 +50,20 @@ class Problem:
     path: Path
     corrie: Figures = field(default_factory=dict)
     ceres: Figures = field(default_factory=dict)
+    caspar: dict[str, Figures] = field(default_factory=dict)  # by precision
 
     @property
     def operands(self) -> list[str]:
         return [str(self.path), str(self.recorded["best_cost"])]
 
+    @property
+    def best_caspar(self) -> Figures:
+        return min(self.caspar.values(), key=lambda run: run.get("seconds", math.inf), default={})
+
     def ratios(self) -> list[float | None]:
-        """Ceres's time here, then Ceres's and Caspar's recorded times, each over Corrie's."""
-        peers = [1e3 * self.ceres.get("seconds", 0), self.recorded["ceres_ms"], self.recorded.get("caspar_ms")]
+        """Ceres's and Caspar's times here, then their recorded times, each over Corrie's."""
+        here = [1e3 * peer.get("seconds", 0) for peer in (self.ceres, self.best_caspar)]
+        peers = [*here, self.recorded["ceres_ms"], self.recorded.get("caspar_ms")]
         return [ms / (1e3 * self.corrie["seconds"]) if ms and "seconds" in self.corrie else None for ms in peers]
 
 
@@ -123,6 +134,16 @@ def time_ceres(program: Path, problem: Problem, threads: int, repeats: int) -> F
     return attempt(*fastest, repeats, None) | {"linear_solver": fastest[0]}
 
 
+def time_caspar(programs: Path, problems: list[Problem], repeats: int) -> None:
+    bundles = [problem for problem in problems if problem.recorded["set"] != POSE_GRAPHS]
+    operands = [operand for problem in bundles for operand in problem.operands]
+    for precision in PRECISIONS:
+        program = programs / f"fit_caspar_{precision}"
+        if bundles and program.exists():
+            for problem, figures in zip(bundles, run([program, str(repeats), *operands], {}), strict=True):
+                problem.caspar[precision] = figures
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(row) + " |")
@@ -132,7 +153,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def time_cell(figures: Figures) -> str:
     if "seconds" not in figures:
         return "never" if figures else ""
-    return f"{1e3 * figures['seconds']:,.1f} ({figures['iterations']}, {figures['linear_solver']})"
+    notes = ", ".join(str(figures[key]) for key in ("iterations", "linear_solver") if key in figures)
+    return f"{1e3 * figures['seconds']:,.1f} ({notes})"
 
 
 def ratio_cell(ratios: Sequence[float | None]) -> str:
@@ -144,15 +166,21 @@ def ratio_cell(ratios: Sequence[float | None]) -> str:
 def print_times(problems: list[Problem]) -> None:
     rows = [
         [p.name, f"{p.corrie['observations']:,}", time_cell(p.corrie), time_cell(p.ceres)]
+        + [time_cell(p.caspar.get(precision, {})) for precision in PRECISIONS]
         + [ratio_cell([ratio]) for ratio in p.ratios()]
         for p in problems
     ]
     for name in dict.fromkeys(p.recorded["set"] for p in problems):
         members = [p.ratios() for p in problems if p.recorded["set"] == name]
-        rows.append([f"**{len(members)} {name}, as a set**", "", "", "", *map(ratio_cell, zip(*members, strict=True))])
+        rows.append([f"**{len(members)} {name}, as a set**", *[""] * 5, *map(ratio_cell, zip(*members, strict=True))])
+    solved = [p.ratios() for p in problems if "caspar_ms" in p.recorded]
+    if solved:
+        rows.append([f"**{len(solved)} that Caspar solves**", *[""] * 5, *map(ratio_cell, zip(*solved, strict=True))])
     print("Milliseconds to 0.1% (iterations, linear solver). A ratio is the peer's time over Corrie's.\n")
-    header = ["Problem", "Observations or edges", "Corrie", "Ceres here"]
-    print_table([*header, "Against Ceres here", "Against Ceres, H100", "Against Caspar, H100"], rows)
+    header = ["Problem", "Observations or edges", "Corrie", "Ceres here", "Caspar here, single", "Caspar here, double"]
+    print_table(
+        [*header, "Against Ceres here", "Against Caspar here", "Against Ceres, H100", "Against Caspar, H100"], rows
+    )
 
 
 def details(problem: Problem) -> list[str]:
@@ -191,6 +219,7 @@ def main() -> None:
     parser.add_argument("--no-ceres", action="store_true", help="compare with the recorded times only")
     parser.add_argument("--programs", type=Path, default=ROOT / "build/bench/fit", help="the folder of fit_corrie")
     parser.add_argument("--problems", type=Path, default=ROOT / "build/problems", help="where generated ones are kept")
+    parser.add_argument("--plot", type=Path, help="draws cost against time for Corrie and Caspar, as SVG")
     options, others = parser.parse_known_args()
 
     problems = choose_problems(catalogue, options.only, options.problems)
@@ -207,7 +236,18 @@ def main() -> None:
         for problem in problems:
             if problem.recorded["set"] != POSE_GRAPHS:
                 problem.ceres = time_ceres(programs / "fit_ceres", problem, options.threads, options.repeats)
+    if options.device != "cpu":
+        time_caspar(programs, problems, options.repeats)
     print_report(problems, cold)
+    if options.plot:
+        panels = [
+            convergence.Panel(
+                p.name, p.recorded["best_cost"], {"Corrie": p.corrie["history"], "Caspar": p.best_caspar["history"]}
+            )
+            for p in problems
+            if "history" in p.corrie and "history" in p.best_caspar
+        ]
+        options.plot.write_text(convergence.draw(panels))
 
 
 if __name__ == "__main__":
