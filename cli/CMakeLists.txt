@@ -2,7 +2,7 @@
 file(GLOB tool_sources CONFIGURE_DEPENDS *.c)
 list(FILTER tool_sources EXCLUDE REGEX "/corrie\\.c$")
 add_library(corrie_commands OBJECT ${tool_sources})
-target_link_libraries(corrie_commands PUBLIC corrie_static m)
+target_link_libraries(corrie_commands PUBLIC corrie_static Threads::Threads m)
 foreach(model bal pose2 pose3)
   corrie_embed(corrie_commands ${model}_model ${PROJECT_SOURCE_DIR}/models/${model}.corrie)
 endforeach()

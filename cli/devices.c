@@ -42,7 +42,7 @@ static corrie_status show_gpu(job *j, int index) {
 }
 
 static corrie_status run(job *j) {
-    TRY(job_start(j));
+    TRY(job_start_light(j));
     const char *reason = NULL;
     const int count = corrie_device_count(&reason);
     if (j->report.json)

@@ -69,7 +69,7 @@ static corrie_status run(job *j) {
     const corrie_family *family = NULL;
     int64_t seed;
     TRY(read_seed(j, &seed));
-    TRY(job_start(j));
+    TRY(job_start_light(j));
     TRY(check_host(j, corrie_family_find(j->host, name, &family)));
     if (!path)
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "say where to write the problem, with -o FILE");

@@ -147,7 +147,7 @@ static corrie_status describe_text(job *j, const corrie_file *file) {
 
 static corrie_status describe(job *j, task *t) {
     const char *path = flags_text(&j->flags, NULL, 0);
-    TRY(job_start(j));
+    TRY(job_start_light(j));
     TRY(job_check_output(j, table_formats));
     TRY(job_open_file(j, path, &t->file));
     TRY(job_check_text_flags(j));

@@ -22,7 +22,18 @@ corrie_status job_open(job *j, bool json) {
     return report_open(&j->report, json) ? CORRIE_OK : job_fail(j, CORRIE_OUT_OF_MEMORY, "out of memory");
 }
 
+static corrie_status await_device(job *j) {
+    if (!j->starter.is_running)
+        return CORRIE_OK;
+    const double began = clock_seconds();
+    pthread_join(j->starter.thread, NULL);
+    j->starter.is_running = false;
+    j->seconds.start = clock_seconds() - began;
+    return j->starter.status;
+}
+
 void job_close(job *j) {
+    (void)await_device(j);
     corrie_context_destroy(j->device);
     corrie_context_destroy(j->host);
     flags_free(&j->flags);
@@ -134,17 +145,56 @@ static corrie_status start_device(job *j) {
     return status;
 }
 
-corrie_status job_start(job *j) {
+static corrie_status start_host(job *j) {
     TRY(read_device_flag(j));
     corrie_context_options options;
     corrie_context_options_init(&options, sizeof options);
     options.backend = CORRIE_BACKEND_CPU;
     options.threads = j->context_options.threads;
-    TRY(check_host(j, corrie_context_create(&options, &j->host)));
+    return check_host(j, corrie_context_create(&options, &j->host));
+}
+
+static corrie_status start_named_device(job *j) {
     return j->context_options.backend == CORRIE_BACKEND_AUTO && !job_is_shared(j) ? CORRIE_OK : start_device(j);
 }
 
+corrie_status job_start_light(job *j) {
+    TRY(start_host(j));
+    return start_named_device(j);
+}
+
+/* Files of this size hold work that repays a GPU, whatever the command. Compression shrinks text about fourfold. */
+static bool has_large_operands(const job *j) {
+    const double large = 32e6;
+    double bytes = 0;
+    const char *path;
+    for (int i = 0; (path = flags_text(&j->flags, NULL, i)); i++) {
+        const char *ending = strrchr(path, '.');
+        const bool is_compressed = ending && (strcmp(ending, ".gz") == 0 || strcmp(ending, ".bz2") == 0);
+        struct stat file;
+        if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+            bytes += (double)file.st_size * (is_compressed ? 4 : 1);
+    }
+    return bytes >= large;
+}
+
+static void *run_starter(void *data) {
+    job *j = data;
+    j->starter.status = corrie_context_create(&j->context_options, &j->device);
+    return NULL;
+}
+
+corrie_status job_start(job *j) {
+    TRY(start_host(j));
+    if (j->context_options.backend == CORRIE_BACKEND_CPU || job_is_shared(j) || !has_large_operands(j))
+        return start_named_device(j);
+    j->starter.is_running = pthread_create(&j->starter.thread, NULL, run_starter, j) == 0;
+    return j->starter.is_running ? CORRIE_OK : start_device(j);
+}
+
 corrie_status job_choose_device(job *j, double expected_cpu_seconds) {
+    const corrie_status started = await_device(j);
+    TRY(check_device(j, started));
     j->context_options.expected_cpu_seconds = expected_cpu_seconds;
     if (!j->device)
         TRY(start_device(j));

@@ -2,6 +2,8 @@
 #ifndef CORRIE_CLI_JOB_H
 #define CORRIE_CLI_JOB_H
 
+#include <pthread.h>
+
 #include "flags.h"
 #include "report.h"
 
@@ -31,6 +33,11 @@ typedef struct job {
 
     corrie_context *host;   /* reads and writes files, whose size is not known before */
     corrie_context *device; /* solves */
+    struct {
+        bool is_running;
+        pthread_t thread;
+        corrie_status status;
+    } starter; /* of the device, while large files are read */
     bool has_read_delimited_text;
     bool result_is_on_stdout;
     struct {
@@ -86,6 +93,10 @@ bool scan_count(const char **text, int64_t *count);
 void job_declare_device(job *j);
 
 /* Makes the host's context, and the device's if --device names one, so that its absence is found before any reading. */
+corrie_status job_start_light(job *j);
+
+/* The same for a command that solves. If its operands are large files, any GPU is taken, and starts while they are
+ * read. */
 corrie_status job_start(job *j);
 
 /* Makes the device's context if job_start() has not, and reports it. The guess at the job's time does not depend on the
