@@ -110,7 +110,7 @@ static const char *judge_marks(const reader *in, const column_notes *notes, cons
     /* Semicolons come from places where a point parts thousands. */
     const bool point_is_decimal = !commas && (points || in->layout.delimiter != ';');
     const bool comma_is_decimal = commas && !points;
-    *cause = "is ambiguous: does its mark part thousands or decimals? Set the option decimal to \"point\" or \"comma\"";
+    *cause = "is ambiguous: does its mark part thousands or decimals? Set `decimal` to \"point\" or \"comma\"";
     return earlier(point_is_decimal ? NULL : notes->first[CORRIE_CELL_POINT_OR_GROUP],
                    comma_is_decimal ? NULL : notes->first[CORRIE_CELL_COMMA_OR_GROUP]);
 }

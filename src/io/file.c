@@ -52,7 +52,7 @@ const corrie_option_table *corrie_file_option_table(void) {
 corrie_status corrie_bytes_reserve(corrie_file *file, corrie_bytes *bytes, int64_t more) {
     if (more > bytes->limit - bytes->size)
         return CORRIE_FAIL_AT(file, NULL, CORRIE_TOO_LARGE,
-                              "the content passes the limit of %lld bytes; the option max_file_size sets that",
+                              "the content passes the limit of %lld bytes; `max_file_size` sets that",
                               (long long)bytes->limit);
     if (bytes->data && bytes->size + more <= bytes->capacity)
         return CORRIE_OK;

@@ -131,8 +131,8 @@ static corrie_status choose_delimiter(const corrie_file *file, const char *start
             while (row->digits == 0)
                 row++;
             return CORRIE_FAIL_AT(file, row->line, CORRIE_SYNTAX_ERROR,
-                                  "%s is ambiguous: two columns, or one number with a comma in it? Set the option "
-                                  "delimiter to \"comma\" for two, or to \"tab\" for one",
+                                  "%s is ambiguous: two columns, or one number with a comma in it? Set "
+                                  "`delimiter` to \"comma\" for two, or to \"tab\" for one",
                                   corrie_excerpt_of(row->line, row->end - 1).text);
         }
         if (is_better(trial, best))
@@ -237,8 +237,7 @@ static corrie_status take_header(const corrie_file *file, const sampled_row *nam
     } else if (file->options.header == CORRIE_HEADER_YES ||
                (!spaced && names->cells > 1 && names->end == layout->body)) {
         return CORRIE_FAIL_AT(file, names->line, CORRIE_SYNTAX_ERROR,
-                              "the header has %lld cells, but the rows have %lld; if it is a title, set the option "
-                              "skip_lines",
+                              "the header has %lld cells, but the rows have %lld; if it is a title, set `skip_lines`",
                               (long long)names->cells, (long long)layout->cols);
     }
     return CORRIE_OK;
