@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "core/backend.h"
+#include "core/overcommit.h"
 
 enum {
     HOST_ALIGNMENT = 64,
@@ -35,8 +36,12 @@ static void *take_host(const corrie_context *context, size_t bytes) {
     /* Huge pages spare a large array most of its page faults, which otherwise cost more than filling it. */
     const bool large = bytes >= 2 * (size_t)HUGE_PAGE;
     void *memory = NULL;
-    if (posix_memalign(&memory, large ? HUGE_PAGE : HOST_ALIGNMENT, bytes) != 0)
+    if (!corrie_promise_host_bytes(bytes))
         return NULL;
+    if (posix_memalign(&memory, large ? HUGE_PAGE : HOST_ALIGNMENT, bytes) != 0) {
+        corrie_return_host_bytes(bytes);
+        return NULL;
+    }
     if (large)
         (void)madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
@@ -48,11 +53,13 @@ static size_t host_block_bytes(memory_kind kind, size_t bytes) {
 
 static void release_record(const corrie_context *context, allocation *record) {
     const corrie_context_options *options = &context->options;
-    if (options->release)
-        options->release(options->allocator_data, record, host_block_bytes(record->kind, record->bytes), CORRIE_HOST,
-                         NULL);
-    else
+    const size_t bytes = host_block_bytes(record->kind, record->bytes);
+    if (options->release) {
+        options->release(options->allocator_data, record, bytes, CORRIE_HOST, NULL);
+    } else {
+        corrie_return_host_bytes(bytes);
         free(record);
+    }
 }
 
 static void *take_from_gpu(corrie_context *context, memory_kind kind, size_t bytes) {

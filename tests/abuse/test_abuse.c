@@ -2,9 +2,11 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "abuse/jobs.h"
 #include "core/backend.h"
+#include "core/memory.h"
 #include "support/support.h"
 
 typedef double answers[JOB_COUNT][JOB_UNKNOWNS];
@@ -127,11 +129,28 @@ static void limits_are_refused_before_any_large_allocation(void **state) {
     assert_in_range(info.memory_peak, 0, 100000000);
 }
 
+/* Linux would grant them all, and kill the process once they were filled. */
+static void more_host_memory_than_there_is_is_refused(void **state) {
+    if (test_is_quick())
+        skip();
+    struct sysinfo machine;
+    assert_int_equal(sysinfo(&machine), 0);
+    const int64_t gibibytes = (int64_t)((machine.totalram + machine.totalswap) * machine.mem_unit >> 30);
+    corrie_arena arena = {.context = *state};
+    for (int64_t k = 0; k < gibibytes + 2; k++)
+        (void)corrie_host_alloc(&arena, 1, 1 << 30);
+    assert_fails(*state, arena.status, CORRIE_OUT_OF_MEMORY, "on the host");
+    corrie_arena_release(&arena);
+    assert_non_null(corrie_host_alloc(&arena, 1, 1 << 28));
+    corrie_arena_release(&arena);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(eight_contexts_in_eight_threads_give_the_same_bits),
     cmocka_unit_test(ten_thousand_cycles_take_no_more_memory),
     cmocka_unit_test(any_allocation_of_any_job_may_fail),
     cmocka_unit_test(limits_are_refused_before_any_large_allocation),
+    cmocka_unit_test(more_host_memory_than_there_is_is_refused),
 };
 
 const test_suite suite_abuse = {TEST_SUITE(tests)};
