@@ -171,16 +171,22 @@ static bool compressed(corrie_context *context, const char *bytes, size_t size) 
     return size > 0 && (bytes[0] == 'B' || bytes[0] == '\x1f') && read_as(context, bytes, size, ~0U, has_content);
 }
 
-/* Text with a '~' is the formula of a curve. */
+/* Text with a '~' is the formula of a curve, and text that starts with '(' that of a cost. */
+static corrie_status parse_model(corrie_context *context, const char *text, corrie_model **made) {
+    static const char *const parameters[] = {"a", "b"}, *const columns[] = {"x", "y", "t (s)"};
+    if (strchr(text, '~'))
+        return corrie_model_from_formula(context, text, parameters, 2, columns, 3, made);
+    if (text[0] == '(')
+        return corrie_model_from_cost(context, text, parameters, 2, columns, 3, made);
+    return corrie_model_create(context, text, "input", made);
+}
+
 static bool model(corrie_context *context, const char *bytes, size_t size) {
     char *text = calloc(size + 1, 1);
     require(text, "the text can be copied");
     memcpy(text, bytes, size);
     corrie_model *made;
-    const corrie_status status = strchr(text, '~')
-                                     ? corrie_model_from_formula(context, text, (const char *[]){"a", "b"}, 2,
-                                                                 (const char *[]){"x", "y", "t (s)"}, 3, &made)
-                                     : corrie_model_create(context, text, "input", &made);
+    const corrie_status status = parse_model(context, text, &made);
     free(text);
     if (!accepted(context, status))
         return false;
