@@ -139,3 +139,13 @@ def test_a_large_job_takes_the_gpu_if_there_is_one(has_gpu):
 def test_running_out_of_memory_is_status_3(scene, a_file, device):
     for arguments in (["fit", scene], ["solve", a_file]):
         assert corrie(*arguments, device, "--memory-limit", "1K", exits=3)["status"] == "out_of_memory"
+
+
+@pytest.mark.large
+def test_the_device_starts_while_a_large_file_is_read(a_file, has_gpu):
+    padded = Path("padded.mtx")
+    padded.write_text(a_file.read_text().replace("\n", "\n" + f"%{'.' * 999}\n" * 32_000, 1))
+    assert corrie("solve", padded)["device"] == ("cuda:0" if has_gpu else "cpu")
+    assert corrie("info", padded)["device"] == "cpu"
+    assert corrie("solve", padded, "--device=cuda:999", exits=3)["status"] == "no_device"
+    assert "absent.mtx" in refusal("solve", padded, "absent.mtx")
