@@ -46,6 +46,9 @@ typedef struct corrie_linear_method {
 
     /* The Cholesky factor of the last refresh, or NULL. A method that never has one leaves this out. */
     struct corrie_cholesky *(*cholesky)(void *state);
+
+    /* Its `solve` refuses a b that is not finite, before it writes x, so the solver need not wait to do so. */
+    bool checks_b;
 } corrie_linear_method;
 
 extern const corrie_linear_method corrie_method_auto, corrie_method_cg, corrie_method_cholesky,

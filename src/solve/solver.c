@@ -122,7 +122,8 @@ static corrie_status open_columns(const corrie_solver *solver, const corrie_arra
     CORRIE_TRY(corrie_columns_open(scratch, x, type, use_guess ? CORRIE_COLUMNS_READ : 0, solution));
     if (corrie_columns_overlap(rhs, solution))
         CORRIE_TRY(corrie_columns_open(scratch, b, type, CORRIE_COLUMNS_READ | CORRIE_COLUMNS_APART, rhs));
-    CORRIE_TRY(corrie_array_check_finite(scratch->context, &rhs->plain, "b"));
+    if (!solver->method->checks_b)
+        CORRIE_TRY(corrie_array_check_finite(scratch->context, &rhs->plain, "b"));
     return use_guess ? corrie_array_check_finite(scratch->context, &solution->plain, "the guess x") : CORRIE_OK;
 }
 

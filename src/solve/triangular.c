@@ -82,8 +82,7 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
     substitution *method = state;
     corrie_context *context = method->system->context;
     const double tolerance = method->system->options.tolerance;
-    corrie_triangular_solve_many(method->triangular, count, b, x);
-    const corrie_status status = corrie_triangular_check_solutions(method->triangular);
+    const corrie_status status = corrie_triangular_solve_checked(method->triangular, count, b, x);
     if (status == CORRIE_SINGULAR && report)
         report->residual_norm = report->relative_residual = INFINITY;
     if (status != CORRIE_OK || (!report && tolerance == CORRIE_AUTO))
@@ -115,5 +114,10 @@ static void describe(const void *state, corrie_solver_report *report) {
     report->failed_column = method->zero_row < 0 ? -1 : method->zero_row + method->facts->index_base;
 }
 
-const corrie_linear_method corrie_method_triangular = {
-    .create = create, .predict = predict, .refresh = refresh, .solve = solve, .describe = describe, .destroy = destroy};
+const corrie_linear_method corrie_method_triangular = {.create = create,
+                                                       .predict = predict,
+                                                       .refresh = refresh,
+                                                       .solve = solve,
+                                                       .describe = describe,
+                                                       .destroy = destroy,
+                                                       .checks_b = true};

@@ -18,6 +18,14 @@ static __device__ inline int corrie_sum_of_lanes_below(int value) {
     return sum - value;
 }
 
+/* The last lane whose `start` is at most `place`, where the starts do not fall and the first is 0. */
+static __device__ inline int corrie_last_lane_up_to(int start, int place) {
+    int lane = 0;
+    for (int distance = CORRIE_WARP / 2; distance > 0; distance /= 2)
+        lane += __shfl_sync(CORRIE_ALL_LANES, start, lane + distance) <= place ? distance : 0;
+    return lane;
+}
+
 static __device__ inline int corrie_length_in_slice(corrie_slice_row row) {
     return row.length == CORRIE_LONG_ROW ? 0 : row.length;
 }

@@ -125,10 +125,8 @@ void corrie_panel_pack(const corrie_storage *storage, const corrie_panel *panel,
 
 /* Between the panel and its part of a CSR. */
 void corrie_panel_set_values(const corrie_storage *storage, const corrie_panel_view *view, const void *values);
-void corrie_panel_get_values(const corrie_storage *storage, const corrie_panel_view *view, void *values);
-void corrie_panel_get_columns(const corrie_storage *storage, const corrie_panel_view *view, int32_t *columns);
-void corrie_panel_get_offsets(const corrie_storage *storage, const corrie_panel_view *view, int64_t first_entry,
-                              int64_t *offsets);
+void corrie_panel_unpack(const corrie_storage *storage, const corrie_panel_view *view, int64_t first_entry,
+                         int64_t *offsets, int32_t *columns, void *values); /* into those that are not NULL */
 void corrie_panel_get_blocks(const corrie_storage *storage, const corrie_panel_view *view,
                              const corrie_block_target *target);
 

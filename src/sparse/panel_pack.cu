@@ -191,35 +191,18 @@ static void walk(const corrie_storage *storage, const corrie_panel_view *view, V
     launch_warps(storage, walk_kernel<Visitor>, (int64_t)view->slice_count + view->segment_count, *view, visit);
 }
 
-struct move_values {
+struct take_values {
     const void *from;
     void *to;
-    bool single, into_panel;
+    bool single;
 
     __device__ void operator()(int, int, int csr_position, int position) const {
-        const double value = corrie_real_at(from, into_panel ? csr_position : position, single);
-        corrie_set_real(to, into_panel ? position : csr_position, value, single);
+        corrie_set_real(to, position, corrie_real_at(from, csr_position, single), single);
     }
 };
 
 void corrie_panel_set_values(const corrie_storage *storage, const corrie_panel_view *view, const void *values) {
-    walk(storage, view, move_values{values, view->values, storage->vectors.single, true});
-}
-
-void corrie_panel_get_values(const corrie_storage *storage, const corrie_panel_view *view, void *values) {
-    walk(storage, view, move_values{view->values, values, storage->vectors.single, false});
-}
-
-struct list_columns {
-    int32_t *columns;
-
-    __device__ void operator()(int, int column, int csr_position, int) const {
-        columns[csr_position] = column;
-    }
-};
-
-void corrie_panel_get_columns(const corrie_storage *storage, const corrie_panel_view *view, int32_t *columns) {
-    walk(storage, view, list_columns{columns});
+    walk(storage, view, take_values{values, view->values, storage->vectors.single});
 }
 
 struct keep_blocks {
@@ -236,13 +219,65 @@ void corrie_panel_get_blocks(const corrie_storage *storage, const corrie_panel_v
     walk(storage, view, keep_blocks{*target, view->values});
 }
 
-static __global__ void offsets_kernel(corrie_panel_view view, int64_t first_entry, int64_t *offsets) {
-    const int64_t row = corrie_thread_index();
-    if (row <= view.rows)
-        offsets[row] = first_entry + view.offsets[row];
+static __device__ void unpack_entry(const corrie_panel_view &view, const corrie_csr &csr, int csr_position, int column,
+                                    int position) {
+    if (csr.columns)
+        csr.columns[csr_position] = column;
+    if (csr.values)
+        corrie_set_real(csr.values, csr_position, corrie_real_at(view.values, position, csr.single), csr.single);
 }
 
-void corrie_panel_get_offsets(const corrie_storage *storage, const corrie_panel_view *view, int64_t first_entry,
-                              int64_t *offsets) {
-    corrie_launch_each(storage->vectors.context, offsets_kernel, (int64_t)view->rows + 1, *view, first_entry, offsets);
+/* Scattered stores are slow, so the warp goes through the entries in CSR order, and each lane seeks its entry's row. */
+static __device__ void unpack_slice(const corrie_panel_view &view, const corrie_csr &csr) {
+    /* In a stencil slice: where the k-th values of the rows begin, and which rows have one. */
+    __shared__ int2 all_steps[CORRIE_BLOCK / CORRIE_WARP][CORRIE_LONGEST_SHORT_ROW];
+    int2 *steps = all_steps[threadIdx.x / CORRIE_WARP];
+    const corrie_slice slice = view.slices[warp_index()];
+    const int own_row = (int)corrie_thread_index(), own_begin = view.offsets[min(own_row, view.rows)];
+    const corrie_slice_row shape = view.slice_rows[own_row];
+    const int length = corrie_length_in_slice(shape), own_list = corrie_list_start(shape);
+    const int own_start = corrie_sum_of_lanes_below(length);
+    for (int k = 0, next = slice.first_value; slice.stencil && k < (int)slice.width; k++) {
+        const unsigned rows = __ballot_sync(CORRIE_ALL_LANES, k < length);
+        if (corrie_lane() == 0)
+            steps[k] = {next, (int)rows};
+        next += __popc(rows);
+    }
+    __syncwarp();
+    const int32_t *words = view.words + slice.first_word;
+    for (int entry = corrie_lane(); entry - corrie_lane() < (int)slice.count; entry += CORRIE_WARP) {
+        const int row = corrie_last_lane_up_to(own_start, entry);
+        const int k = entry - __shfl_sync(CORRIE_ALL_LANES, own_start, row);
+        const int listed = __shfl_sync(CORRIE_ALL_LANES, own_list, row) + k;
+        const int csr_position = __shfl_sync(CORRIE_ALL_LANES, own_begin, row) + k;
+        if (entry >= (int)slice.count)
+            continue;
+        const int distance = !csr.columns ? 0 : slice.narrow ? ((const uint16_t *)words)[listed] : words[listed];
+        unpack_entry(view, csr, csr_position, slice.anchor + (slice.stencil ? row : 0) + distance,
+                     slice.stencil ? steps[k].x + __popc((unsigned)steps[k].y & ((1U << row) - 1))
+                                   : slice.first_value + entry);
+    }
+}
+
+static __global__ void unpack_kernel(corrie_panel_view view, int64_t first_entry, corrie_csr csr) {
+    if (csr.offsets && corrie_thread_index() < view.rows)
+        csr.offsets[corrie_thread_index()] = first_entry + view.offsets[corrie_thread_index()];
+    if (csr.offsets && corrie_thread_index() == 0)
+        csr.offsets[view.rows] = first_entry + view.count;
+    if (!csr.columns && !csr.values)
+        return;
+    if (warp_index() < view.slice_count) {
+        unpack_slice(view, csr);
+    } else if (warp_index() - view.slice_count < view.segment_count) {
+        const corrie_segment segment = view.segments[warp_index() - view.slice_count];
+        for (int k = corrie_lane(); k < segment.count; k += CORRIE_WARP)
+            unpack_entry(view, csr, segment.first_csr_position + k, view.words[segment.first_word + k],
+                         segment.first_value + k);
+    }
+}
+
+void corrie_panel_unpack(const corrie_storage *storage, const corrie_panel_view *view, int64_t first_entry,
+                         int64_t *offsets, int32_t *columns, void *values) {
+    const corrie_csr csr = {NULL, 0, 0, 0, storage->vectors.single, offsets, columns, values};
+    launch_warps(storage, unpack_kernel, (int64_t)view->slice_count + view->segment_count, *view, first_entry, csr);
 }

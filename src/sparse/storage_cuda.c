@@ -244,24 +244,25 @@ static corrie_status set_values(corrie_storage *base, const corrie_csr *csr) {
 static corrie_status unpack_panel(const corrie_storage *base, const corrie_panel *panel, const corrie_panel_view *view,
                                   const corrie_csr *csr, void *staging) {
     corrie_context *context = base->vectors.context;
-    if (csr->offsets) {
-        int64_t *offsets = csr->offsets + panel->first_row;
-        corrie_panel_get_offsets(base, view, panel->first_entry, staging ? staging : offsets);
-        if (staging)
-            CORRIE_TRY(corrie_download(context, offsets, staging, ((size_t)panel->rows + 1) * sizeof *offsets));
+    const size_t size = corrie_storage_real_size(base);
+    int64_t *offsets = csr->offsets ? csr->offsets + panel->first_row : NULL;
+    int32_t *columns = csr->columns ? csr->columns + panel->first_entry : NULL;
+    void *values = csr->values ? (char *)csr->values + (size_t)panel->first_entry * size : NULL;
+    if (!staging) {
+        corrie_panel_unpack(base, view, panel->first_entry, offsets, columns, values);
+        return CORRIE_OK;
     }
-    if (csr->columns) {
-        int32_t *columns = csr->columns + panel->first_entry;
-        corrie_panel_get_columns(base, view, staging ? staging : columns);
-        if (staging)
-            CORRIE_TRY(corrie_download(context, columns, staging, (size_t)panel->count * sizeof *columns));
+    if (offsets) {
+        corrie_panel_unpack(base, view, panel->first_entry, staging, NULL, NULL);
+        CORRIE_TRY(corrie_download(context, offsets, staging, ((size_t)panel->rows + 1) * sizeof *offsets));
     }
-    if (csr->values) {
-        const size_t size = corrie_storage_real_size(base);
-        void *values = (char *)csr->values + (size_t)panel->first_entry * size;
-        corrie_panel_get_values(base, view, staging ? staging : values);
-        if (staging)
-            CORRIE_TRY(corrie_download(context, values, staging, (size_t)panel->count * size));
+    if (columns) {
+        corrie_panel_unpack(base, view, panel->first_entry, NULL, staging, NULL);
+        CORRIE_TRY(corrie_download(context, columns, staging, (size_t)panel->count * sizeof *columns));
+    }
+    if (values) {
+        corrie_panel_unpack(base, view, panel->first_entry, NULL, NULL, staging);
+        CORRIE_TRY(corrie_download(context, values, staging, (size_t)panel->count * size));
     }
     return CORRIE_OK;
 }

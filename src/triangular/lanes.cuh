@@ -6,7 +6,7 @@
  *
  * Within a part, rows are sorted by level and dealt out to lanes of three entries each. A row takes 1, 2, 4, ... or 32
  * lanes, at a multiple of that number, or else several whole slices of 32 lanes. A slice thus holds a piece of one wide
- * level, or several thin levels, which are its steps, or a piece of one enormous row. */
+ * level, or several thin levels, or a piece of one enormous row. */
 #ifndef CORRIE_TRIANGULAR_LANES_CUH
 #define CORRIE_TRIANGULAR_LANES_CUH
 
@@ -30,7 +30,7 @@ struct __align__(8) short_span {
 struct __align__(16) lane_pattern {
     int32_t columns[LANE_ENTRIES];
     uint32_t place : 16; /* the row's turn within its part */
-    uint32_t row_class : 3, step : 5;
+    uint32_t row_class : 3;
     uint32_t continues : 1, unfinished : 1; /* the row has a slice before this one, or after */
     uint32_t idle : 1;
 };

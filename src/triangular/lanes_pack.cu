@@ -8,17 +8,12 @@ enum {
     RESERVED_SHARED_BYTES = 2048 /* for the solve's own use */
 };
 
-/* Where a row goes in its part. */
-struct __align__(8) row_seat {
-    int32_t lane, step;
-};
-
 struct pack_job {
     corrie_triangle_view view;
     lane_form form;
     sweep_space space;
     const int32_t *levels;
-    row_seat *seats; /* by turn */
+    int32_t *seats; /* by turn: the row's first lane in its part */
 };
 
 static __device__ __forceinline__ int class_of(int length) {
@@ -97,7 +92,7 @@ static __global__ void __launch_bounds__(WINDOW) seat_kernel(const __grid_consta
             if (level >= WINDOW)
                 lowest = min(lowest, window + level);
             else if (level >= 0)
-                job.seats[turn] = {atomicAdd(&lanes[class_of(length)][level], lanes_of(length)), level % CORRIE_WARP};
+                job.seats[turn] = atomicAdd(&lanes[class_of(length)][level], lanes_of(length));
         }
     }
     const unsigned slices = (unsigned)taken / CORRIE_WARP;
@@ -107,13 +102,11 @@ static __global__ void __launch_bounds__(WINDOW) seat_kernel(const __grid_consta
 
 static __device__ __forceinline__ void write_lane(const pack_job &job, int turn, int lane) {
     const short_span span = job.space.spans[turn];
-    const row_seat seat = job.seats[turn];
     const int part = turn / job.form.part_rows, part_start = part * job.form.part_rows;
     const int length = (int)span.length, direction = job.view.upper ? -1 : 1;
     lane_pattern pattern = {{~0, ~0, ~0},
                             (uint32_t)(turn - part_start),
                             (uint32_t)class_of(length),
-                            (uint32_t)seat.step,
                             lane >= CORRIE_WARP,
                             (lane | (CORRIE_WARP - 1)) + 1 < lanes_of(length),
                             false};
@@ -126,7 +119,7 @@ static __device__ __forceinline__ void write_lane(const pack_job &job, int turn,
             pattern.columns[k] = place < 0 ? column : ~(place + 1);
         }
     }
-    const int64_t at = (int64_t)job.form.parts[part].first * CORRIE_WARP + seat.lane + lane;
+    const int64_t at = (int64_t)job.form.parts[part].first * CORRIE_WARP + job.seats[turn] + lane;
     job.form.patterns[at] = pattern;
     job.form.sources[at] = {span.first + first * direction, span.has_diagonal ? span.first + length * direction : -1};
 }
@@ -137,9 +130,7 @@ static __global__ void pattern_kernel(const __grid_constant__ pack_job job) {
     const int own = turn < job.view.csr.rows ? lanes_of((int)job.space.spans[turn].length) : 0;
     const int start = corrie_sum_of_lanes_below(own), total = __shfl_sync(CORRIE_ALL_LANES, start + own, 31);
     for (int lane = lane_index(); lane - lane_index() < total; lane += CORRIE_WARP) {
-        int owner = 0;
-        for (int distance = CORRIE_WARP / 2; distance > 0; distance /= 2)
-            owner += __shfl_sync(CORRIE_ALL_LANES, start, owner + distance) <= lane ? distance : 0;
+        const int owner = corrie_last_lane_up_to(start, lane);
         const int owner_start = __shfl_sync(CORRIE_ALL_LANES, start, owner);
         if (lane < total)
             write_lane(job, turn - lane_index() + owner, lane - owner_start);
@@ -147,13 +138,17 @@ static __global__ void pattern_kernel(const __grid_constant__ pack_job job) {
 }
 
 /* With p parts, a solve takes about slices / p times a slice's time, and p times a hop between blocks. That is least
- * when p is the root of the slices over the ratio of the two times. */
+ * when p is the root of the slices over the ratio of the two times. A part that has to wait for a multiprocessor may
+ * start late, so there are two to each only if they fit together. */
 static void choose_parts(const corrie_csr *csr, lane_form *form) {
-    const double slices_per_hop = 12;
+    const double slices_per_hop = 4;
     const corrie_gpu *gpu = &csr->place->gpu;
     const double slices = ((double)csr->rows + (double)csr->count / (2 * LANE_ENTRIES)) / CORRIE_WARP;
-    const int64_t parts = corrie_max(1, corrie_min((int64_t)sqrt(slices / slices_per_hop), gpu->multiprocessors));
-    const int64_t room = (gpu->shared_memory_limit - RESERVED_SHARED_BYTES) / (csr->single ? 4 : 8);
+    const int64_t size = csr->single ? sizeof(float) : sizeof(double);
+    const int64_t room = (gpu->shared_memory_limit - RESERVED_SHARED_BYTES) / size;
+    const bool two_fit = csr->rows <= gpu->multiprocessors * (room - RESERVED_SHARED_BYTES / size);
+    const int64_t most = (int64_t)gpu->multiprocessors * (two_fit ? 2 : 1);
+    const int64_t parts = corrie_max(1, corrie_min((int64_t)sqrt(slices / slices_per_hop), most));
     form->part_rows = (int32_t)corrie_min(corrie_ceil_div(csr->rows, parts), corrie_min(room, MOST_PART_ROWS));
     form->part_count = (int32_t)corrie_ceil_div(csr->rows, form->part_rows);
 }
@@ -176,10 +171,10 @@ corrie_status corrie_pack_lanes(corrie_triangular *base, const corrie_triangle_v
     pack_job job = {};
     job.view = *view;
     choose_parts(&view->csr, &job.form);
-    job.seats = (row_seat *)corrie_backend_alloc(scratch, rows, sizeof(row_seat) + sizeof(int32_t));
+    job.seats = (int32_t *)corrie_backend_alloc(scratch, 2 * rows, sizeof(int32_t));
     CORRIE_TRY(scratch->status);
     corrie_sweep sweep = {};
-    job.levels = sweep.levels = (int32_t *)(job.seats + rows);
+    job.levels = sweep.levels = job.seats + rows;
     CORRIE_TRY(corrie_queue_sweep(view, &sweep, scratch, &job.space));
 
     job.form.parts = (part_slices *)corrie_backend_alloc(&base->arena, job.form.part_count + 1, sizeof(part_slices));

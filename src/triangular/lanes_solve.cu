@@ -7,10 +7,10 @@
 #include "triangular/lanes.cuh"
 
 enum {
-    SOLVE_BLOCK = 1024,
+    SOLVE_BLOCK = 512,
     SOLVE_WARPS = SOLVE_BLOCK / CORRIE_WARP,
     NEAR_SLICES = 4, /* a warp that is further than this ahead of the work sleeps between polls */
-    SLEEP_NANOSECONDS = 100,
+    SLEEP_NANOSECONDS = 200,
     MOST_BLOCKS = 1 << 30
 };
 
@@ -22,6 +22,49 @@ struct solve_job {
     const Real *b;
     Real *x, *residual;
     const int32_t *stop;
+    bool checks_b;
+
+    __device__ __forceinline__ bool is_stopped() const {
+        return (stop && *stop) || (checks_b && faults->b_row != CORRIE_NO_ROW);
+    }
+};
+
+/* An unknown in shared memory. The compiler would work its address out again for each poll, so it is not told how. */
+template <typename Real>
+struct cell {
+#if __CUDA_ARCH__ >= 750
+    unsigned address;
+
+    __device__ __forceinline__ void point_to(Real *at) {
+        asm volatile("mov.u32 %0, %1;" : "=r"(address) : "r"((unsigned)__cvta_generic_to_shared(at)));
+    }
+    __device__ __forceinline__ Real get() const {
+        Real value;
+        if constexpr (sizeof value == 8)
+            asm volatile("ld.volatile.shared.f64 %0, [%1];" : "=d"(value) : "r"(address) : "memory");
+        else
+            asm volatile("ld.volatile.shared.f32 %0, [%1];" : "=f"(value) : "r"(address) : "memory");
+        return value;
+    }
+    __device__ __forceinline__ void set(Real value) const {
+        if constexpr (sizeof value == 8)
+            asm volatile("st.volatile.shared.f64 [%0], %1;" ::"r"(address), "d"(value) : "memory");
+        else
+            asm volatile("st.volatile.shared.f32 [%0], %1;" ::"r"(address), "f"(value) : "memory");
+    }
+#else
+    Real *address;
+
+    __device__ __forceinline__ void point_to(Real *at) {
+        address = at;
+    }
+    __device__ __forceinline__ Real get() const {
+        return *(volatile Real *)address;
+    }
+    __device__ __forceinline__ void set(Real value) const {
+        *(volatile Real *)address = value;
+    }
+#endif
 };
 
 /* A block's share of the work. */
@@ -36,8 +79,15 @@ struct part_work {
 };
 
 template <typename Real>
+static __global__ void check_b_kernel(const __grid_constant__ solve_job<Real> job, int64_t count) {
+    for (int64_t k = corrie_thread_index(); k < count; k += (int64_t)gridDim.x * blockDim.x)
+        if (!corrie_is_finite(job.b[k]))
+            lower_fault(&job.faults->b_row, (int)(k % job.view.csr.rows));
+}
+
+template <typename Real>
 static __global__ void mark_pending_kernel(const __grid_constant__ solve_job<Real> job, int64_t count) {
-    if (job.stop && *job.stop)
+    if (job.is_stopped())
         return;
     if (corrie_thread_index() == 0)
         *job.form.ticket = 0;
@@ -66,81 +116,160 @@ static __device__ __noinline__ double carry_sum(corrie_long_sum *carries, bool c
     return total.sum + total.lost;
 }
 
-/* Waits until the lanes that are `active` have their unknowns. */
+/* A lane of the slice in hand. */
 template <typename Real>
-static __device__ __forceinline__ void await_unknowns(const part_work<Real> &work, const lane_pattern &pattern,
-                                                      int slice, bool active, Real (&unknowns)[LANE_ENTRIES]) {
-    for (;;) {
-        bool missing = false;
+struct lane_work {
+    lane_pattern pattern;
+    lane_values<Real> values;
+    divisor<Real> diagonal;
+    cell<Real> needed[LANE_ENTRIES], own; /* an entry of an earlier part needs the cell that holds zero */
+    Real *result;
+    int width;
+    unsigned group; /* its row's lanes */
+    Real start;     /* b, and once nothing is late, less the entries of earlier parts */
+    bool late;
+};
+
+template <typename Real>
+static __device__ __forceinline__ void poll_earlier_parts(const Real *x, lane_work<Real> &lane) {
+    Real unknowns[LANE_ENTRIES], sum = lane.start;
+    unsigned top = 0;
+#pragma unroll
+    for (int k = 0; k < LANE_ENTRIES; k++)
+        unknowns[k] = lane.pattern.columns[k] >= 0 ? look(x + lane.pattern.columns[k]) : 0;
+#pragma unroll
+    for (int k = 0; k < LANE_ENTRIES; k++) {
+        top = max(top, top_of(unknowns[k]));
+        sum = fma(-lane.values.entries[k], unknowns[k], sum);
+    }
+    lane.late = top == PENDING_TOP;
+    lane.start = lane.late ? lane.start : sum;
+}
+
+/* The end of a row that is long, or has an extreme diagonal, or gives its residual. */
+template <typename Real>
+static __device__ __forceinline__ void finish_carefully(const solve_job<Real> &job, const part_work<Real> &work,
+                                                        const lane_work<Real> &lane, Real sum) {
+    if (lane.pattern.continues || lane.pattern.unfinished)
+        sum = (Real)carry_sum(work.carries, lane.pattern.continues, lane.pattern.unfinished, sum);
+    if (lane.pattern.unfinished)
+        return;
+    if (job.residual) {
+        *lane.result = fma(-lane.values.diagonal, lane.own.get(), sum);
+        return;
+    }
+    const Real x = settled(lane.diagonal.template divide<true>(sum));
+    lane.own.set(x);
+    show(lane.result, x);
+}
+
+/* Finishes rows until none can be, and returns those still open, by their first lanes. Every row is worked out each
+ * time, and only the store depends on whether its unknowns had arrived: a branch would cost more than the sums. */
+template <typename Real, int ROUNDS, bool CAREFUL>
+static __device__ __forceinline__ unsigned finish_rows(const solve_job<Real> &job, const part_work<Real> &work,
+                                                       const lane_work<Real> &lane, unsigned open) {
+    const unsigned self = lane.group & -lane.group & (1U << lane_index());
+    unsigned finished;
+    do {
+        Real sum = lane.start;
+        unsigned top = lane.late ? PENDING_TOP : 0;
 #pragma unroll
         for (int k = 0; k < LANE_ENTRIES; k++) {
-            if (active && pattern.columns[k] < 0)
-                unknowns[k] = look(work.cells + ~pattern.columns[k]);
-            missing |= is_pending(unknowns[k]);
+            const Real unknown = lane.needed[k].get();
+            top = max(top, top_of(unknown));
+            sum = fma(-lane.values.entries[k], unknown, sum);
         }
-        if (!__any_sync(CORRIE_ALL_LANES, active && missing))
-            return;
-        if (slice - *work.front > NEAR_SLICES)
-            __nanosleep(SLEEP_NANOSECONDS);
-        give_way();
+        const bool waits =
+            ROUNDS ? __ballot_sync(CORRIE_ALL_LANES, top == PENDING_TOP) & lane.group : top == PENDING_TOP;
+        const bool finishes = (open & self) && !waits;
+        finished = __ballot_sync(CORRIE_ALL_LANES, finishes);
 #pragma unroll
-        for (int k = 0; k < LANE_ENTRIES; k++)
-            if (pattern.columns[k] >= 0 && is_pending(unknowns[k]))
-                unknowns[k] = look(work.x + pattern.columns[k]);
+        for (int distance = 1; distance < 1 << ROUNDS; distance *= 2) {
+            const Real other = __shfl_xor_sync(CORRIE_ALL_LANES, sum, distance);
+            sum = distance < lane.width ? sum + other : sum;
+        }
+        const Real x = settled(lane.diagonal.template divide<false>(sum));
+        if (finishes && CAREFUL) {
+            finish_carefully(job, work, lane, sum);
+        } else if (finishes) {
+            lane.own.set(x);
+            show(lane.result, x);
+        }
+        __syncwarp();
+        open &= ~finished;
+    } while (finished && open);
+    return open;
+}
+
+/* Scattered polls of x would hold up the loads of the warps at work. So in a warp that is far ahead of them, only one
+ * lane polls until it has its answer. */
+template <typename Real, int ROUNDS, bool CAREFUL>
+static __device__ __forceinline__ void finish_slice(const solve_job<Real> &job, const part_work<Real> &work, int slice,
+                                                    lane_work<Real> &lane, unsigned open) {
+    while ((open = finish_rows<Real, ROUNDS, CAREFUL>(job, work, lane, open)) != 0) {
+        const unsigned late = __ballot_sync(CORRIE_ALL_LANES, lane.late);
+        give_way();
+        if (__any_sync(CORRIE_ALL_LANES, slice - *work.front > NEAR_SLICES)) {
+            __nanosleep(SLEEP_NANOSECONDS);
+            const bool scouts = late & -late & (1U << lane_index());
+            if (scouts)
+                poll_earlier_parts(work.x, lane);
+            if (__any_sync(CORRIE_ALL_LANES, scouts && lane.late))
+                continue;
+        }
+        if (lane.late)
+            poll_earlier_parts(work.x, lane);
     }
 }
 
 template <typename Real>
 static __device__ __forceinline__ void solve_slice(const solve_job<Real> &job, const part_work<Real> &work, int slice,
                                                    const lane_pattern &pattern, const lane_values<Real> &values) {
-    const int width = pattern.idle ? 1 : 1 << pattern.row_class, widest = warp_max(width);
-    const bool leads = !pattern.idle && (lane_index() & (width - 1)) == 0;
-    const int turn = work.first_turn + (int)pattern.place, row = corrie_turn(&job.view, turn);
-    const Real b = leads && !pattern.continues ? work.b[row] : 0;
-    Real unknowns[LANE_ENTRIES], x = 0;
+    lane_work<Real> lane;
+    const int row_class = pattern.idle ? 0 : (int)pattern.row_class;
+    const int turn = work.first_turn + (pattern.idle ? 0 : (int)pattern.place), row = corrie_turn(&job.view, turn);
+    lane.pattern = pattern;
+    lane.values = values;
+    lane.width = 1 << row_class;
+    lane.group = CORRIE_ALL_LANES >> (CORRIE_WARP - lane.width) << (lane_index() & -lane.width);
+    const bool leads = !pattern.idle && (lane_index() & (lane.width - 1)) == 0;
+    lane.start = leads && !pattern.continues ? work.b[row] : 0;
+    poll_earlier_parts(work.x, lane);
+    lane.diagonal = {values.diagonal, 1 / values.diagonal};
+    lane.result = (job.residual ? job.residual : work.x) + row;
+    lane.own.point_to(work.cells + (turn - work.first_turn + 1));
 #pragma unroll
     for (int k = 0; k < LANE_ENTRIES; k++)
-        unknowns[k] = pattern.columns[k] >= 0 ? look(work.x + pattern.columns[k]) : 0;
-    divisor<Real> diagonal;
-    diagonal.set(values.diagonal);
+        lane.needed[k].point_to(work.cells + max(~pattern.columns[k], 0));
 
-    const unsigned own_step = pattern.idle ? 0 : 1U << pattern.step;
-    for (unsigned steps = warp_or(own_step); steps; steps &= steps - 1) {
-        const bool active = own_step & steps & -steps;
-        await_unknowns(work, pattern, slice, active, unknowns);
-        Real sum = b;
-#pragma unroll
-        for (int k = 0; k < LANE_ENTRIES; k++)
-            sum = fma(-values.entries[k], unknowns[k], sum);
-        for (int distance = 1; distance < widest; distance *= 2) {
-            const Real other = __shfl_xor_sync(CORRIE_ALL_LANES, sum, distance);
-            sum = distance < width ? sum + other : sum;
-        }
-        if (active && leads) {
-            if (pattern.continues || pattern.unfinished)
-                sum = (Real)carry_sum(work.carries, pattern.continues, pattern.unfinished, sum);
-            if (!pattern.unfinished && job.residual) {
-                job.residual[row] = fma(-values.diagonal, work.cells[pattern.place + 1], sum);
-            } else if (!pattern.unfinished) {
-                x = diagonal.divide(sum);
-                publish(work.cells + pattern.place + 1, x);
-                publish(work.x + row, x);
-            }
-        }
-        __syncwarp();
-    }
+    const unsigned open = __ballot_sync(CORRIE_ALL_LANES, leads);
+    const bool careful =
+        job.residual || (leads && (pattern.continues || pattern.unfinished || !is_moderate(values.diagonal)));
+    const int rounds = warp_max(careful ? (int)WIDEST_CLASS : row_class);
+    if (rounds == 0)
+        finish_slice<Real, 0, false>(job, work, slice, lane, open);
+    else if (rounds == 1)
+        finish_slice<Real, 1, false>(job, work, slice, lane, open);
+    else if (rounds == 2)
+        finish_slice<Real, 2, false>(job, work, slice, lane, open);
+    else if (rounds == 3)
+        finish_slice<Real, 3, false>(job, work, slice, lane, open);
+    else if (rounds == 4)
+        finish_slice<Real, 4, false>(job, work, slice, lane, open);
+    else
+        finish_slice<Real, WIDEST_CLASS, true>(job, work, slice, lane, open);
     if (lane_index() == 0)
         *work.front = slice;
-    if (!corrie_is_finite(x))
+    if (leads && !pattern.unfinished && !corrie_is_finite(lane.own.get()))
         lower_fault(&job.faults->overflow_turn, turn);
 }
 
 template <typename Real>
-static __global__ void __launch_bounds__(SOLVE_BLOCK) solve_kernel(const __grid_constant__ solve_job<Real> job) {
+static __global__ void __launch_bounds__(SOLVE_BLOCK, 2) solve_kernel(const __grid_constant__ solve_job<Real> job) {
     __shared__ corrie_long_sum carries[SOLVE_WARPS];
     __shared__ unsigned ticket;
     __shared__ int front;
-    if (job.stop && *job.stop)
+    if (job.is_stopped())
         return;
     const lane_form &form = job.form;
     if (threadIdx.x == 0) {
@@ -191,9 +320,12 @@ static void launch_solve(const gpu_triangular *self, const corrie_substitution *
                                      (const Real *)given->b + first * rows,
                                      (Real *)given->x + first * rows,
                                      (Real *)given->residual,
-                                     given->stop};
+                                     given->stop,
+                                     given->checks_b};
         const int64_t blocks =
             corrie_min(corrie_ceil_div(count * rows, CORRIE_BLOCK), 8 * context->gpu.multiprocessors);
+        if (given->checks_b && first == 0)
+            corrie_launch(context, check_b_kernel<Real>, (unsigned)blocks, CORRIE_BLOCK, 0, job, given->count * rows);
         if (form.part_count > 1 && !given->residual)
             corrie_launch(context, mark_pending_kernel<Real>, (unsigned)blocks, CORRIE_BLOCK, 0, job, count * rows);
         corrie_launch(context, solve_kernel<Real>, (unsigned)(count * form.part_count), SOLVE_BLOCK,

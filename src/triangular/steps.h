@@ -59,10 +59,10 @@ CORRIE_SHARED void corrie_add_to_long_sum(corrie_long_sum *total, double term) {
     total->sum = sum;
 }
 
-/* The first turns at which the diagonal is zero and the solution is not finite, or CORRIE_NO_ROW. A zero counts by its
- * row instead, so that both triangles name the same one. */
+/* The first row whose diagonal is zero, and the first turn whose unknown is not finite. Each may be CORRIE_NO_ROW. */
 typedef struct corrie_triangular_faults {
     uint32_t zero_row, overflow_turn;
+    uint32_t b_row; /* in which a checked b is not finite */
 } corrie_triangular_faults;
 
 /* One pass over the rows in turn. It finds their levels, and if `b` is not NULL it solves too. */
@@ -80,6 +80,7 @@ typedef struct corrie_substitution {
     const void *b;
     void *x, *residual;
     const int32_t *stop;
+    bool checks_b; /* on the GPU: if b is not finite, do nothing but lower `b_row` */
 } corrie_substitution;
 
 /* The first member of each back end's own struct, which lives in the arena. */

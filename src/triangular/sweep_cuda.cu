@@ -14,7 +14,8 @@ enum {
     BATCH = 4,           /* entries that a lane polls at once */
     LONGEST_ALONE = 64,  /* outer entries that a lane reads without the warp's help */
     SHORT_MEAN_ROW = 16, /* entries */
-    POLL_NANOSECONDS = 20
+    POLL_NANOSECONDS = 50,
+    PENDING_LEVEL = -2 /* -1 stands in for an entry that a batch lacks */
 };
 
 template <typename Real>
@@ -23,7 +24,7 @@ struct sweep_job {
     sweep_space space;
     const Real *b;
     Real *x;
-    int32_t *levels; /* -1 while pending */
+    int32_t *levels;
     bool follow_chains;
 
     __device__ __forceinline__ int position(short_span span, int k) const {
@@ -42,13 +43,13 @@ static __global__ void prepare_kernel(const __grid_constant__ sweep_job<Real> jo
     const int turn = (int)corrie_thread_index();
     bool linked = false;
     if (turn == 0)
-        *job.space.tally = {0, 0, {CORRIE_NO_ROW, CORRIE_NO_ROW}, 0};
+        *job.space.tally = {0, 0, {CORRIE_NO_ROW, CORRIE_NO_ROW, CORRIE_NO_ROW}, 0};
     if (turn < job.view.csr.rows) {
         const int row = corrie_turn(&job.view, turn);
         const corrie_row_span found = corrie_span_of_row(&job.view, row);
         const short_span span = {(int32_t)found.first, (uint32_t)found.length, found.has_diagonal};
         job.space.spans[turn] = span;
-        job.levels[row] = -1;
+        job.levels[row] = PENDING_LEVEL;
         if (job.b)
             job.x[row] = pending_value<Real>();
         linked = found.length > 0 && corrie_turn(&job.view, job.column(span, found.length - 1)) == turn - 1;
@@ -58,40 +59,48 @@ static __global__ void prepare_kernel(const __grid_constant__ sweep_job<Real> jo
         job.space.links[turn / CORRIE_WARP] = links;
 }
 
-/* A few outer entries, polled together and then used in order, so that timing cannot change a sum. */
+/* A few outer entries, polled together and then used in order, so that timing cannot change a sum. Most warps are
+ * polling at any moment, so a poll must take few instructions from those at work. */
 template <typename Real, bool SOLVE>
 struct entry_batch {
-    int columns[BATCH]; /* -1 past the end */
-    Real values[BATCH];
+    int columns[BATCH], levels[BATCH];
+    Real values[BATCH], unknowns[BATCH];
 
     __device__ __forceinline__ void load(const sweep_job<Real> &job, short_span span, int first, int stride, int end) {
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
             const bool exists = first + k * stride < end;
-            columns[k] = exists ? job.column(span, first + k * stride) : -1;
+            columns[k] = exists ? job.column(span, first + k * stride) : 0;
             values[k] = SOLVE && exists ? job.value(span, first + k * stride) : 0;
+            levels[k] = exists ? PENDING_LEVEL : -1;
+            unknowns[k] = 0;
         }
     }
 
-    /* Does nothing, and returns false, unless all have arrived. */
-    __device__ __forceinline__ bool use(const sweep_job<Real> &job, int &level, Real &sum) const {
-        int levels[BATCH], new_level = level;
-        Real unknowns[BATCH], new_sum = sum;
-        bool arrived = true;
+    /* Returns whether all have arrived. */
+    __device__ __forceinline__ bool poll(const sweep_job<Real> &job) {
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            levels[k] = columns[k] >= 0 ? look(job.levels + columns[k]) : 0;
-            unknowns[k] = SOLVE && columns[k] >= 0 ? look(job.x + columns[k]) : 0;
+            if (levels[k] == PENDING_LEVEL) {
+                levels[k] = look(job.levels + columns[k]);
+                unknowns[k] = SOLVE ? look(job.x + columns[k]) : 0;
+            }
         }
+        int least = 0;
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            arrived &= levels[k] >= 0 && !is_pending(unknowns[k]);
-            new_level = max(new_level, levels[k] + (columns[k] >= 0));
-            new_sum = fma(-values[k], unknowns[k], new_sum);
+            levels[k] = SOLVE && top_of(unknowns[k]) == PENDING_TOP ? PENDING_LEVEL : levels[k];
+            least = min(least, levels[k]);
         }
-        level = arrived ? new_level : level;
-        sum = arrived ? new_sum : sum;
-        return arrived;
+        return least != PENDING_LEVEL;
+    }
+
+    __device__ __forceinline__ void use(int &level, Real &sum) const {
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            level = max(level, levels[k] + 1);
+            sum = fma(-values[k], unknowns[k], sum);
+        }
     }
 };
 
@@ -141,7 +150,7 @@ static __device__ __forceinline__ tile_row<Real> open_row(const sweep_job<Real> 
         row.needs |= 1U << lane;
     }
     if (SOLVE) {
-        row.diagonal.set(diagonal);
+        row.diagonal = {diagonal, 1 / diagonal};
         if (diagonal == 0)
             lower_fault(&job.space.tally->faults.zero_row, number);
     }
@@ -176,8 +185,9 @@ static __device__ __forceinline__ void help_long_rows(const sweep_job<Real> &job
             entry_batch<Real, SOLVE> batch;
             batch.load(job, span, first, CORRIE_WARP, end);
             Real sum = 0;
-            while (!batch.use(job, level, sum))
+            while (!batch.poll(job))
                 __nanosleep(POLL_NANOSECONDS);
+            batch.use(level, sum);
             corrie_add_to_long_sum(&total, sum);
         }
         level = warp_max(level);
@@ -203,28 +213,84 @@ static __device__ __forceinline__ void scan_chains(tile_row<Real> &row, bool rea
     row.level = ready ? level : row.level;
 }
 
-/* Finishes the rows that are ready. Rows are passed on in turn, so each is finished by the time that it is needed. */
-template <typename Real, bool SOLVE>
-static __device__ __forceinline__ void pass_within_tile(const sweep_job<Real> &job, tile_row<Real> &row, bool ready) {
-    const unsigned needs = ready ? row.needs : 0;
-    int next = row.outer;
-    Real value = SOLVE && needs ? job.value(row.span, next) : 0;
-    if (SOLVE && ready)
-        row.x = row.diagonal.divide(row.sum);
-    for (unsigned left = warp_or(needs); left; left &= left - 1) {
-        const int level = __shfl_sync(CORRIE_ALL_LANES, row.level, lowest_bit(left));
-        const Real x = SOLVE ? __shfl_sync(CORRIE_ALL_LANES, row.x, lowest_bit(left)) : 0;
-        if (!(needs & left & -left))
-            continue;
-        row.level = max(row.level, level + 1);
-        if (SOLVE) {
-            row.sum = fma(-value, x, row.sum);
-            if (++next < (int)row.span.length)
-                value = job.value(row.span, next);
-            else
-                row.x = row.diagonal.divide(row.sum);
+/* Where rows need only the row before, x[i] = c[i] - m[i] x[i - 1]. A shuffle takes three times as long as that step,
+ * so one lane runs through the whole tile instead. Adding 0 to c keeps a row that is not needed out of a zero's sign.
+ */
+template <typename Real>
+static __device__ __forceinline__ void run_chains(tile_row<Real> &row, Real multiplier, bool ready) {
+    struct __align__(2 * sizeof(Real)) step {
+        Real constant, multiplier;
+    };
+    __shared__ step steps[SWEEP_BLOCK];
+    __shared__ Real results[SWEEP_BLOCK];
+    steps[threadIdx.x] = ready ? step{row.diagonal.template divide<false>(row.sum) + 0, multiplier} : step{row.x, 0};
+    __syncwarp();
+    if (lane_index() == 0) {
+        Real x = 0;
+#pragma unroll
+        for (unsigned first = 0; first < CORRIE_WARP; first += 4) {
+            const step *at = steps + threadIdx.x + first;
+            const step next[] = {at[0], at[1], at[2], at[3]};
+#pragma unroll
+            for (int k = 0; k < 4; k++)
+                results[threadIdx.x + first + k] = x = fma(-next[k].multiplier, x, next[k].constant);
         }
     }
+    __syncwarp();
+    row.x = ready ? results[threadIdx.x] : row.x;
+}
+
+/* Finishes the rows that are ready, in any tile. Rows are passed on in turn, so each is finished by the time that it is
+ * needed. A branch costs more than a step, so steps are skipped only in fours. */
+template <typename Real, bool SOLVE, bool CAREFUL>
+static __device__ __forceinline__ void pass_within_tile(const sweep_job<Real> &job, tile_row<Real> &row, bool ready) {
+    const int direction = job.view.upper ? -1 : 1;
+    unsigned needs = ready ? row.needs : 0;
+    const Real *next = SOLVE ? (const Real *)job.view.csr.values + job.position(row.span, row.outer) : nullptr;
+    Real value = SOLVE && needs ? __ldg(next) : 0;
+    if (SOLVE && ready)
+        row.x = row.diagonal.template divide<CAREFUL>(row.sum);
+    int first = 0;
+    for (unsigned left = warp_or(needs); left; left >>= 4, needs >>= 4, first += 4) {
+        if (!(left & 15))
+            continue;
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            const bool needed = needs >> k & 1;
+            const Real x = SOLVE ? __shfl_sync(CORRIE_ALL_LANES, row.x, first + k) : 0;
+            const int level = __shfl_sync(CORRIE_ALL_LANES, row.level, first + k);
+            if (needed)
+                row.level = max(row.level, level + 1);
+            if (SOLVE && needed) {
+                row.sum = fma(-value, x, row.sum);
+                row.x = CAREFUL ? row.sum / row.diagonal.diagonal : row.sum * row.diagonal.reciprocal;
+            }
+            next += SOLVE && needed ? direction : 0;
+            if (SOLVE && needed && needs >> k > 1)
+                value = __ldg(next);
+        }
+    }
+}
+
+enum tile_kind {
+    CHAINS,
+    TANGLED,
+    EXTREME /* in a diagonal */
+};
+
+/* Sets `reach`, and for a solve by chains the multiplier. */
+template <typename Real, bool SOLVE>
+static __device__ __forceinline__ tile_kind study_tile(const sweep_job<Real> &job, tile_row<Real> &row,
+                                                       Real &multiplier) {
+    const bool only_chains = find_reach(row);
+    if (!SOLVE)
+        return only_chains ? CHAINS : TANGLED;
+    const Real value = row.needs ? job.value(row.span, row.outer) : 0;
+    multiplier = value * row.diagonal.reciprocal;
+    if (__any_sync(CORRIE_ALL_LANES, !is_moderate(row.diagonal.diagonal)))
+        return EXTREME;
+    const bool is_link = !(row.needs & ~(1U << lane_index() >> 1)) && (value == 0 || is_moderate(multiplier));
+    return __all_sync(CORRIE_ALL_LANES, is_link) ? CHAINS : TANGLED;
 }
 
 /* Returns the lane's level. */
@@ -233,30 +299,38 @@ static __device__ __forceinline__ int sweep_tile(const sweep_job<Real> &job, int
     const int turn = first_turn + lane_index(), number = corrie_turn(&job.view, turn);
     bool open = turn < end_turn;
     tile_row<Real> row = open_row<Real, SOLVE>(job, first_turn, open);
-    const bool only_chains = find_reach(row);
+    Real multiplier = 0;
+    const tile_kind kind = study_tile<Real, SOLVE>(job, row, multiplier);
     help_long_rows<Real, SOLVE>(job, row);
     entry_batch<Real, SOLVE> batch;
     batch.load(job, row.span, row.used, 1, row.outer);
-    while (__any_sync(CORRIE_ALL_LANES, open)) {
-        const bool moved = row.used < row.outer && batch.use(job, row.level, row.sum);
-        row.used += moved ? BATCH : 0;
-        if (moved && row.used < row.outer)
+    for (bool is_first = true; __any_sync(CORRIE_ALL_LANES, open); is_first = false) {
+        bool moves;
+        while (!__any_sync(CORRIE_ALL_LANES, (moves = batch.poll(job) && row.used < row.outer) || is_first))
+            __nanosleep(POLL_NANOSECONDS);
+        if (moves) {
+            batch.use(row.level, row.sum);
+            row.used += BATCH;
+        }
+        if (moves && row.used < row.outer)
             batch.load(job, row.span, row.used, 1, row.outer);
         const unsigned waiting = __ballot_sync(CORRIE_ALL_LANES, row.used < row.outer);
         const bool ready = open && !(row.reach & waiting);
-        if (!__any_sync(CORRIE_ALL_LANES, ready)) {
-            if (!__any_sync(CORRIE_ALL_LANES, moved))
-                __nanosleep(POLL_NANOSECONDS);
+        if (!__any_sync(CORRIE_ALL_LANES, ready))
             continue;
-        }
-        if (!SOLVE && only_chains)
+        if (kind == CHAINS) {
             scan_chains(row, ready);
-        else
-            pass_within_tile<Real, SOLVE>(job, row, ready);
+            if (SOLVE)
+                run_chains(row, multiplier, ready);
+        } else if (!SOLVE || kind == TANGLED) {
+            pass_within_tile<Real, SOLVE, false>(job, row, ready);
+        } else {
+            pass_within_tile<Real, SOLVE, true>(job, row, ready);
+        }
         if (ready) {
             if (SOLVE)
-                publish(job.x + number, row.x);
-            *(volatile int32_t *)(job.levels + number) = row.level;
+                show(job.x + number, settled(row.x));
+            show(job.levels + number, row.level);
             open = false;
         }
     }
@@ -287,7 +361,7 @@ static __device__ __forceinline__ int end_of_share(const unsigned *links, int ti
 }
 
 template <typename Real, bool SOLVE>
-static __global__ void __launch_bounds__(SWEEP_BLOCK, SOLVE ? 8 : 12)
+static __global__ void __launch_bounds__(SWEEP_BLOCK, SOLVE ? 6 : 12)
     sweep_kernel(const __grid_constant__ sweep_job<Real> job) {
     const int rows = (int)job.view.csr.rows;
     int deepest = -1;

@@ -1,4 +1,5 @@
 /* What the back ends' triangular solves have in common: transposing, reading a matrix, and naming faults. */
+#include "core/array.h"
 #include "core/sort.h"
 #include "triangular/passes.h"
 #include "triangular/steps.h"
@@ -109,21 +110,12 @@ static corrie_status name_fault(const corrie_triangle_view *view, corrie_triangu
 }
 
 corrie_status corrie_triangular_check(corrie_triangular *triangular, int64_t *row) {
-    corrie_triangular_faults faults = {CORRIE_NO_ROW, CORRIE_NO_ROW};
+    corrie_triangular_faults faults = {.zero_row = CORRIE_NO_ROW};
     const corrie_status status = corrie_download(triangular->arena.context, &faults, triangular->faults, sizeof faults);
     if (row)
         *row = faults.zero_row == CORRIE_NO_ROW ? -1 : (int64_t)faults.zero_row;
     faults.overflow_turn = CORRIE_NO_ROW;
     return status == CORRIE_OK ? name_fault(&triangular->view, faults, triangular->index_base) : status;
-}
-
-corrie_status corrie_triangular_check_solutions(corrie_triangular *triangular) {
-    corrie_context *context = triangular->arena.context;
-    corrie_triangular_faults faults;
-    CORRIE_TRY(corrie_download(context, &faults, triangular->faults, sizeof faults));
-    if (faults.overflow_turn != CORRIE_NO_ROW)
-        corrie_fill_bytes(context, &triangular->faults->overflow_turn, 0xff, sizeof faults.overflow_turn);
-    return name_fault(&triangular->view, faults, triangular->index_base);
 }
 
 static void substitute(corrie_triangular *triangular, const corrie_substitution *job) {
@@ -135,8 +127,25 @@ void corrie_triangular_solve(corrie_triangular *triangular, const void *b, void 
     substitute(triangular, &(corrie_substitution){.count = 1, .b = b, .x = x, .stop = stop});
 }
 
-void corrie_triangular_solve_many(corrie_triangular *triangular, int64_t count, const void *b, void *x) {
-    substitute(triangular, &(corrie_substitution){.count = count, .b = b, .x = x});
+/* The GPU checks b as it goes, which spares the host a wait. */
+corrie_status corrie_triangular_solve_checked(corrie_triangular *triangular, int64_t count, const void *b, void *x) {
+    const corrie_csr *csr = &triangular->view.csr;
+    corrie_context *context = csr->place;
+    corrie_array rhs =
+        corrie_backend_array(context, b, csr->single ? CORRIE_FLOAT32 : CORRIE_FLOAT64, csr->rows, count);
+    rhs.row_stride = 1;
+    rhs.col_stride = csr->rows;
+    if (!corrie_on_gpu(context))
+        CORRIE_TRY(corrie_array_check_finite(context, &rhs, "b"));
+    substitute(triangular, &(corrie_substitution){.count = count, .b = b, .x = x, .checks_b = true});
+    corrie_triangular_faults faults;
+    CORRIE_TRY(corrie_download(context, &faults, triangular->faults, sizeof faults));
+    if (faults.overflow_turn != CORRIE_NO_ROW || faults.b_row != CORRIE_NO_ROW)
+        corrie_upload(context, triangular->faults,
+                      &(corrie_triangular_faults){faults.zero_row, CORRIE_NO_ROW, CORRIE_NO_ROW}, sizeof faults);
+    if (faults.b_row != CORRIE_NO_ROW)
+        return corrie_array_check_finite(context, &rhs, "b");
+    return name_fault(&triangular->view, faults, triangular->index_base);
 }
 
 void corrie_triangular_residual(corrie_triangular *triangular, const void *b, const void *x, void *residual) {
@@ -190,7 +199,7 @@ static corrie_status run_sweep(const corrie_csr *csr, const corrie_triangular_fo
 corrie_status corrie_triangular_solve_once(const corrie_csr *csr, const corrie_triangular_form *form, const void *b,
                                            void *x, int32_t *levels, int64_t *level_count) {
     corrie_arena scratch = {.context = csr->place};
-    corrie_sweep sweep = {.b = b, .x = x, .faults = {CORRIE_NO_ROW, CORRIE_NO_ROW}};
+    corrie_sweep sweep = {.b = b, .x = x, .faults = {CORRIE_NO_ROW, CORRIE_NO_ROW, CORRIE_NO_ROW}};
     sweep.levels = levels;
     const corrie_status status = run_sweep(csr, form, &scratch, &sweep);
     corrie_arena_release(&scratch);

@@ -37,11 +37,9 @@ corrie_status corrie_triangular_check(corrie_triangular *triangular, int64_t *ro
  * queues work, allocates nothing, and can be replayed. Any data gives the same bits every run, and none can hang it. */
 void corrie_triangular_solve(corrie_triangular *triangular, const void *b, void *x, const int32_t *stop);
 
-/* The same for `count` right-hand sides, column after column with no gaps. */
-void corrie_triangular_solve_many(corrie_triangular *triangular, int64_t count, const void *b, void *x);
-
-/* CORRIE_SINGULAR, naming a row, if a solve since the last such call gave a number that is not finite. Waits. */
-corrie_status corrie_triangular_check_solutions(corrie_triangular *triangular);
+/* The same for `count` right-hand sides, column after column with no gaps, and with checks. A b that is not finite is
+ * refused before x is written. A solution that is not finite is CORRIE_SINGULAR, and its row is named. Waits once. */
+corrie_status corrie_triangular_solve_checked(corrie_triangular *triangular, int64_t count, const void *b, void *x);
 
 /* residual = b - T x, for an x that a solve gave. It only queues work. */
 void corrie_triangular_residual(corrie_triangular *triangular, const void *b, const void *x, void *residual);
@@ -54,7 +52,7 @@ corrie_status corrie_triangular_from_matrix(corrie_matrix *matrix, const corrie_
 corrie_status corrie_triangular_follow(corrie_triangular *triangular, corrie_matrix *matrix); /* takes its values */
 
 /* The fused routine: one pass over `csr` gives x and the level sets, with no analysis before it. `levels` may be NULL,
- * or is back-end memory for each row's level, from 0. It makes both checks above, and waits. */
+ * or is back-end memory for each row's level, from 0. It checks the diagonal and the solution, and waits. */
 corrie_status corrie_triangular_solve_once(const corrie_csr *csr, const corrie_triangular_form *form, const void *b,
                                            void *x, int32_t *levels, int64_t *level_count);
 

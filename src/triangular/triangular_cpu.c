@@ -92,7 +92,7 @@ static corrie_status sweep(const corrie_triangle_view *view, corrie_arena *scrat
 static corrie_status order_rows(cpu_triangular *self, const corrie_triangle_view *view, const int32_t *levels) {
     corrie_arena *arena = &self->base.arena;
     const int64_t rows = view->csr.rows, level_count = self->base.level_count;
-    if (arena->context->threads < THREADS_WORTH_SHARING || view->csr.count / level_count < ENTRIES_WORTH_SHARING) {
+    if (arena->context->threads < THREADS_WORTH_SHARING || view->csr.count < level_count * ENTRIES_WORTH_SHARING) {
         for (int32_t turn = 0; turn < rows; turn++)
             self->rows[turn] = corrie_turn(view, turn);
         return CORRIE_OK;

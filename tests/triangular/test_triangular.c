@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array.h"
 #include "core/text.h"
 #include "io/fixtures.h"
 #include "triangular/triangles.h"
@@ -299,6 +300,12 @@ static void extreme_values_are_solved_and_overflow_is_named(void **state) {
     assert_fails(*state, test_solve_vector(t.solver, 4, t.b, t.x, NULL), CORRIE_SINGULAR, "overflows at row 3");
     t.b[3] = NAN;
     assert_fails(*state, triangle_solve_once(t.matrix, &t.form, t.b, t.x, NULL), CORRIE_INVALID_DATA, "b");
+    const corrie_array kept =
+        corrie_backend_array(*state, corrie_backend_clone(&t.a.arena, b, 4, 8), CORRIE_FLOAT64, 4, 1);
+    const corrie_array refused = corrie_host_array(t.b, CORRIE_FLOAT64, 4, 1);
+    assert_fails(*state, corrie_solver_solve(t.solver, &refused, &kept, NULL), CORRIE_INVALID_DATA, "b");
+    assert_ok(*state, corrie_download(*state, t.x, kept.data, sizeof b));
+    assert_memory_equal(t.x, b, sizeof b);
     t.b[3] = 1;
     assert_ok(*state, test_solve_vector(t.solver, 4, t.b, t.x, NULL));
     close_trial(&t);
@@ -338,7 +345,8 @@ static void data_full_of_nan_cannot_hang_a_solve(void **state) {
             corrie_fill_bytes(context, csr.values, 0xff, (size_t)csr.count * sizeof(double));
         corrie_triangular_set_values(triangular, csr.values);
         corrie_triangular_solve(triangular, b, x, NULL);
-        assert_fails(context, corrie_triangular_check_solutions(triangular), CORRIE_SINGULAR, "at row 0");
+        assert_ok(context, corrie_download(context, t.x, x, t.bytes));
+        assert_true(isnan(t.x[0]) && isnan(t.x[t.a.rows - 1]));
         assert_fails(context, corrie_triangular_solve_once(&csr, &form, b, x, NULL, &levels), CORRIE_SINGULAR,
                      "at row 0");
     }
