@@ -5,11 +5,25 @@
 enum {
     WINDOW = 1024, /* levels that a part sorts at once, a thread to each */
     CLASSES = WIDEST_CLASS + 1,
-    RESERVED_SHARED_BYTES = 2048 /* for the solve's own use */
+    RESERVED_SHARED_BYTES = 2048, /* for the solve's own use */
+    SLICES_PER_HOP = 8,           /* that a block solves in the time of a dependency on another block */
+    WIDE_LEVEL_SLICES = 64,
+    SMALLEST_PART_SLICES = 16
+};
+
+/* The rows in a part. Both sizes are worked out before the sweep, so that the host need not wait for its levels. */
+struct part_choice {
+    int32_t for_thin_levels, for_wide_levels;
+    int32_t most_wide_levels;
+
+    __host__ __device__ int32_t rows(int32_t level_count) const {
+        return level_count <= most_wide_levels ? for_wide_levels : for_thin_levels;
+    }
 };
 
 struct pack_job {
     corrie_triangle_view view;
+    part_choice choice;
     lane_form form;
     sweep_space space;
     const int32_t *levels;
@@ -68,8 +82,11 @@ static __device__ int seat_levels(int (&lanes)[CLASSES][WINDOW], int taken) {
 /* A block sorts a part by counting. The order within a level and class is left to chance, as no sum depends on it. */
 static __global__ void __launch_bounds__(WINDOW) seat_kernel(const __grid_constant__ pack_job job) {
     __shared__ int lanes[CLASSES][WINDOW];
-    const int part_start = (int)blockIdx.x * job.form.part_rows, first = part_start + (int)threadIdx.x;
-    const int end = min(part_start + job.form.part_rows, (int)job.view.csr.rows);
+    const int part_rows = job.choice.rows(job.space.tally->level_count);
+    if ((int64_t)blockIdx.x * part_rows >= job.view.csr.rows)
+        return;
+    const int part_start = (int)blockIdx.x * part_rows, first = part_start + (int)threadIdx.x;
+    const int end = min(part_start + part_rows, (int)job.view.csr.rows);
     const auto level_at = [&](int turn) { return job.levels[corrie_turn(&job.view, turn)]; };
     int taken = 0, lowest = INT32_MAX;
     for (int turn = first; turn < end; turn += WINDOW)
@@ -137,20 +154,24 @@ static __global__ void pattern_kernel(const __grid_constant__ pack_job job) {
     }
 }
 
-/* With p parts, a solve takes about slices / p times a slice's time, and p times a hop between blocks. That is least
- * when p is the root of the slices over the ratio of the two times. A part that has to wait for a multiprocessor may
- * start late, so there are two to each only if they fit together. */
-static void choose_parts(const corrie_csr *csr, lane_form *form) {
-    const double slices_per_hop = 4;
-    const corrie_gpu *gpu = &csr->place->gpu;
-    const double slices = ((double)csr->rows + (double)csr->count / (2 * LANE_ENTRIES)) / CORRIE_WARP;
+static int32_t rows_in_part(int64_t rows, int64_t parts, int64_t room) {
+    return (int32_t)corrie_min(corrie_ceil_div(rows, corrie_max(parts, 1)), corrie_min(room, MOST_PART_ROWS));
+}
+
+/* Thin levels: with p parts, a solve takes about slices / p times a slice's time, and p hops, which is least at the
+ * root below. Each part lasts for much of the solve, so all should be resident together.
+ *
+ * Wide levels: hops matter less than keeping every multiprocessor at work, so parts are small, and two fit on each. */
+static part_choice size_parts(const corrie_csr *csr) {
+    const int64_t processors = csr->place->gpu.multiprocessors, shared = csr->place->gpu.shared_memory_limit;
+    const int64_t slices = (csr->rows + csr->count / (2 * LANE_ENTRIES)) / CORRIE_WARP;
     const int64_t size = csr->single ? sizeof(float) : sizeof(double);
-    const int64_t room = (gpu->shared_memory_limit - RESERVED_SHARED_BYTES) / size;
-    const bool two_fit = csr->rows <= gpu->multiprocessors * (room - RESERVED_SHARED_BYTES / size);
-    const int64_t most = (int64_t)gpu->multiprocessors * (two_fit ? 2 : 1);
-    const int64_t parts = corrie_max(1, corrie_min((int64_t)sqrt(slices / slices_per_hop), most));
-    form->part_rows = (int32_t)corrie_min(corrie_ceil_div(csr->rows, parts), corrie_min(room, MOST_PART_ROWS));
-    form->part_count = (int32_t)corrie_ceil_div(csr->rows, form->part_rows);
+    const int64_t room = (shared - RESERVED_SHARED_BYTES) / size,
+                  half_room = (shared / 2 - RESERVED_SHARED_BYTES) / size;
+    const int64_t thin_parts = corrie_min((int64_t)sqrt((double)slices / SLICES_PER_HOP), processors);
+    const int64_t wide_parts = corrie_min(slices / SMALLEST_PART_SLICES, 3 * processors);
+    return {rows_in_part(csr->rows, slices <= SMALLEST_PART_SLICES * SLICES_PER_HOP ? 1 : thin_parts, room),
+            rows_in_part(csr->rows, wide_parts, half_room), (int32_t)(slices / WIDE_LEVEL_SLICES)};
 }
 
 static corrie_status allocate_lanes(lane_form *form, bool single, corrie_arena *arena) {
@@ -170,20 +191,24 @@ corrie_status corrie_pack_lanes(corrie_triangular *base, const corrie_triangle_v
     const int64_t rows = view->csr.rows;
     pack_job job = {};
     job.view = *view;
-    choose_parts(&view->csr, &job.form);
+    job.choice = size_parts(&view->csr);
     job.seats = (int32_t *)corrie_backend_alloc(scratch, 2 * rows, sizeof(int32_t));
     CORRIE_TRY(scratch->status);
     corrie_sweep sweep = {};
     job.levels = sweep.levels = job.seats + rows;
     CORRIE_TRY(corrie_queue_sweep(view, &sweep, scratch, &job.space));
 
-    job.form.parts = (part_slices *)corrie_backend_alloc(&base->arena, job.form.part_count + 1, sizeof(part_slices));
+    const int64_t most_parts =
+        corrie_ceil_div(rows, corrie_min(job.choice.for_thin_levels, job.choice.for_wide_levels));
+    job.form.parts = (part_slices *)corrie_backend_alloc(&base->arena, most_parts + 1, sizeof(part_slices));
     CORRIE_TRY(base->arena.status);
-    job.form.ticket = &job.form.parts[job.form.part_count].first;
-    corrie_launch(context, seat_kernel, (unsigned)job.form.part_count, WINDOW, 0, job);
+    job.form.ticket = &job.form.parts[most_parts].first;
+    corrie_launch(context, seat_kernel, (unsigned)most_parts, WINDOW, 0, job);
     sweep_tally tally;
     CORRIE_TRY(corrie_download(context, &tally, job.space.tally, sizeof tally));
     base->level_count = tally.level_count;
+    job.form.part_rows = job.choice.rows(tally.level_count);
+    job.form.part_count = (int32_t)corrie_ceil_div(rows, job.form.part_rows);
     job.form.slice_count = (int64_t)tally.slice_count;
 
     CORRIE_TRY(allocate_lanes(&job.form, view->csr.single, &base->arena));

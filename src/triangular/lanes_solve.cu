@@ -300,8 +300,10 @@ static __global__ void __launch_bounds__(SOLVE_BLOCK, 2) solve_kernel(const __gr
     for (; slice < (int)slices.count; slice += SOLVE_WARPS, lane += SOLVE_BLOCK) {
         const lane_pattern pattern = next;
         const lane_values<Real> values = ((const lane_values<Real> *)form.values)[lane];
-        if (slice + SOLVE_WARPS < (int)slices.count)
+        if (slice + SOLVE_WARPS < (int)slices.count) {
             next = form.patterns[lane + SOLVE_BLOCK];
+            prefetch((const lane_values<Real> *)form.values + lane + SOLVE_BLOCK);
+        }
         solve_slice(job, work, slice, pattern, values);
     }
 }

@@ -14,7 +14,7 @@ enum {
     BATCH = 4,           /* entries that a lane polls at once */
     LONGEST_ALONE = 64,  /* outer entries that a lane reads without the warp's help */
     SHORT_MEAN_ROW = 16, /* entries */
-    POLL_NANOSECONDS = 50,
+    POLL_NANOSECONDS = 20,
     PENDING_LEVEL = -2 /* -1 stands in for an entry that a batch lacks */
 };
 
@@ -120,12 +120,8 @@ struct tile_row {
 /* Brings a short row into the cache, so that no step waits for memory. */
 template <typename Value>
 static __device__ __forceinline__ void prefetch_row(const Value *first, int length, bool backwards) {
-#if __CUDA_ARCH__ >= 750
     for (int k = BATCH; k < min(length, (int)LONGEST_ALONE); k += 32 / sizeof(Value))
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(backwards ? first - k : first + k));
-#else
-    (void)first, (void)length, (void)backwards;
-#endif
+        prefetch(backwards ? first - k : first + k);
 }
 
 template <typename Real, bool SOLVE>

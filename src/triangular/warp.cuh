@@ -81,6 +81,12 @@ static __device__ __forceinline__ float settled(float value) {
     return __int_as_float((int)min(top_of(value), PENDING_TOP - 1));
 }
 
+static __device__ __forceinline__ void prefetch([[maybe_unused]] const void *at) {
+#if __CUDA_ARCH__ >= 750
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(at));
+#endif
+}
+
 /* For a spin loop whose answer is due at once. The GPU's warps take turns without it, and sooner. */
 static __device__ __forceinline__ void give_way() {
 #ifndef __CUDA_ARCH__

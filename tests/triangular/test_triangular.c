@@ -96,7 +96,7 @@ static void every_form_at_awkward_sizes(void **state) {
 
 /* These take several blocks of the GPU, more levels than it sorts at once, and rows of many slices. */
 static void every_level_structure(void **state) {
-    const int sizes[SHAPE_COUNT] = {2500, 3100, 8500, 1025, 4600};
+    const int sizes[SHAPE_COUNT] = {4200, 3300, 8500, 1025, 4600};
     for (int shape = 0; shape < SHAPE_COUNT; shape++)
         for (int variant = 0; variant < 16; variant++)
             if (!test_is_quick() || variant == shape % 2)
@@ -156,7 +156,7 @@ static void an_enormous_row_stays_accurate(void **state) {
 
 static void several_right_hand_sides_and_new_values(void **state) {
     enum {
-        ROWS = 1600,
+        ROWS = 3100,
         COLUMNS = 3
     };
     for (int transposed = 0; transposed < 2; transposed++) {
