@@ -88,6 +88,7 @@ lint: lint-layout lint-python lint-c
 
 lint-layout: setup-lint
 	@echo clang-format --dry-run --Werror ...; clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/python scripts/layers.py
 
 lint-python: setup-lint
 	$(VENV)/ruff format --check .
