@@ -39,10 +39,10 @@ PCG = ("--linear-solver", "pcg")
 CASES = {
     "memory": [
         Case("CG", "grid3d-150", CG, 10),
-        Case("LSQR", "slopes-2000", LSQR, 10),
+        Case("LSQR", "slopes-1500", LSQR, 10),
         Case("fit, PCG", "plaza-1800", (), 2),
         Case("fit, PCG and then sparse Cholesky", "street-1700", (), 5),
-        Case("fit, PCG and then sparse Cholesky", "street-8000", (), 5),
+        Case("fit, PCG and then sparse Cholesky", "street-4000", (), 5),
         Case("Cholesky", "grid2d-1000", CHOLESKY),
     ],
     "scaling": [
@@ -54,7 +54,7 @@ CASES = {
     "traffic": [
         Case("CG", "grid3d-100", CG),
         Case("LSQR", "slopes-1000", LSQR),
-        Case("fit, an iteration of PCG", "street-1700", (*PCG, "--max-iterations", "1")),
+        Case("fit, an iteration of PCG", "street-1700", (*PCG, "--max-iterations", "3")),
     ],
 }
 

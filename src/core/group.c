@@ -207,7 +207,7 @@ corrie_status corrie_group_check_same(corrie_group *group, uint64_t number, cons
     const double high = (double)(number >> 32), low = (double)(uint32_t)number;
     double ends[] = {high, -high, low, -low};
     CORRIE_TRY(corrie_group_greatest(group, ends, CORRIE_COUNT_OF(ends)));
-    if (ends[0] == -ends[1] && ends[2] == -ends[3])
+    if (!group || (ends[0] == -ends[1] && ends[2] == -ends[3]))
         return CORRIE_OK;
     return CORRIE_FAIL(group->context, CORRIE_INVALID_ARGUMENT, "the ranks differ in %s", what);
 }

@@ -171,7 +171,7 @@ corrie_status corrie_spread_read_outcome(corrie_spread_factor *factor, corrie_ch
         sums[0] += (double)outcome->replaced_pivots;
         sums[1] += outcome->log_determinant;
         if (outcome->failed_column >= 0)
-            failure = number << 32 | own->unknowns[outcome->failed_column];
+            failure = number * (INT64_C(1) << 32) + own->unknowns[outcome->failed_column];
     }
     CORRIE_TRY(corrie_group_sum(factor->group, sums, CORRIE_COUNT_OF(sums)));
     CORRIE_TRY(corrie_group_first(factor->group, &failure));

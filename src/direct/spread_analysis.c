@@ -91,7 +91,7 @@ static corrie_status receive_part(corrie_group *group, corrie_phase *own) {
 static corrie_status share_parts(corrie_spread_factor *factor, analysis *whole) {
     corrie_group *group = factor->group;
     whole->pattern = factor->sum;
-    CORRIE_TRY(factor->sum.offsets ? divide_vectors(factor) : gather_pattern(factor, whole));
+    CORRIE_TRY(factor->rows.offsets ? gather_pattern(factor, whole) : divide_vectors(factor));
     if (group->rank == 0)
         CORRIE_TRY(analyse(factor, whole));
     CORRIE_TRY(corrie_group_add_on_host(group, &whole->news, sizeof whole->news, CORRIE_UINT8));

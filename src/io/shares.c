@@ -129,8 +129,10 @@ static corrie_status share_triplets(const corrie_file *file, dealer *self, corri
 }
 
 corrie_status corrie_share_triplets(const corrie_file *file, corrie_triplets **triplets, corrie_range *rows) {
-    if (!file || !file->group || !triplets) {
-        CORRIE_TRY(corrie_group_conclude(file ? file->group : NULL, corrie_file_read_triplets(file, triplets)));
+    if (!file || !triplets)
+        return corrie_group_conclude(file ? file->group : NULL, corrie_file_read_triplets(file, triplets));
+    if (!file->group) {
+        CORRIE_TRY(corrie_file_read_triplets(file, triplets));
         *rows = (corrie_range){0, (*triplets)->rows, (*triplets)->rows};
         return CORRIE_OK;
     }

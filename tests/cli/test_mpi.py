@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,8 +29,7 @@ def launch(ranks, *arguments, exits=0, **options):
 
 
 def numbers(path):
-    with open(path) as file:
-        return np.array(file.read().split(), float)
+    return np.array(Path(path).read_text().split(), float)
 
 
 @pytest.mark.large
@@ -52,8 +52,7 @@ def test_solves_with_right_hand_sides_and_the_same_keys(ranks, method, device):
 
 def test_least_squares_from_standard_input_on_more_ranks_than_rows():
     scipy.io.mmwrite("A.mtx", sp.coo_array([[1.0, 2], [3, 4], [5, 7]]))
-    with open("A.mtx", "rb") as file:
-        report = launch(4, "solve", "-", "-o", "x.txt", "--device=cpu", input=file.read())
+    report = launch(4, "solve", "-", "-o", "x.txt", "--device=cpu", input=Path("A.mtx").read_bytes())
     assert report["method"] == "lsmr"
     np.testing.assert_allclose(numbers("x.txt"), [1, 1], rtol=1e-9)
 
@@ -62,10 +61,10 @@ def test_fits_a_bal_file_and_writes_it_in_its_order(device):
     if device != "--device=cpu" and os.environ.get("CORRIE_TEST_QUICK"):
         pytest.skip("CORRIE_TEST_QUICK is set")
     corrie("generate", "street-16", "-o", "scene.txt")
-    lines = open("scene.txt").read().splitlines()
+    lines = Path("scene.txt").read_text().splitlines()
     _, points, seen = map(int, lines[0].split())
     lines[1 : seen + 1] = np.random.default_rng(2).permutation(lines[1 : seen + 1])
-    open("scene.txt", "w").write("\n".join(lines))
+    Path("scene.txt").write_text("\n".join(lines))
     arguments = [
         "fit",
         "scene.txt",
@@ -92,7 +91,7 @@ def test_fits_a_pose_graph():
 
 
 def test_splits_a_models_largest_table():
-    open("lines.corrie", "w").write(
+    Path("lines.corrie").write_text(
         "variable slope: real\nvariable level: real\n"
         "residual seen(s: slope, l: level, x: real, y: real) { return s * x + l - y }\n"
         "residual prior(s: slope, y: real) { return s - y }\n"
@@ -119,12 +118,12 @@ def test_splits_a_models_largest_table():
 
 def test_a_fault_in_one_ranks_share_ends_all_with_its_line():
     scipy.io.mmwrite("A.mtx", grid_matrix(60))
-    lines = open("A.mtx").read().splitlines()
+    lines = Path("A.mtx").read_text().splitlines()
     lines[-5] = "7 7 seven"
-    open("A.mtx", "w").write("\n".join(lines))
+    Path("A.mtx").write_text("\n".join(lines))
     expected = corrie("solve", "A.mtx", exits=2)["message"]
     assert launch(3, "solve", "A.mtx", "--device=cpu", "-o", "x.txt", exits=2)["message"] == f"{expected} (on rank 2)"
-    assert not os.path.exists("x.txt")
+    assert not Path("x.txt").exists()
 
 
 @pytest.mark.large
