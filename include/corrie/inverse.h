@@ -27,9 +27,9 @@ typedef struct corrie_inverse_report {
 /* Writes the inverse X of a square matrix A, computed so that A X - I is small. The arrays may have any strides and
  * locations, and `inverse`, which must hold floating-point numbers, may be or overlap `matrix`.
  *
- * CORRIE_SINGULAR means that a column's pivot is exactly zero, or that the inverse overflows. CORRIE_INVALID_DATA names
- * an element that is not finite. After either, `matrix` is as it was, even in place; a separate `inverse` may have been
- * written to. Blocks. */
+ * CORRIE_SINGULAR means that a column's pivot is exactly zero, or that the inverse overflows the precision or its
+ * array. CORRIE_INVALID_DATA names an element that is not finite. After either, `matrix` is as it was, even in place; a
+ * separate `inverse` may have been written to. Blocks. */
 CORRIE_API corrie_status corrie_invert(corrie_context *context, const corrie_array *matrix, const corrie_array *inverse,
                                        const corrie_inverse_options *options, corrie_inverse_report *report);
 

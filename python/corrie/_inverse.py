@@ -7,7 +7,7 @@ from ._arrays import REAL_TYPES, Array, as_array, kind_of, result_kind, type_nam
 from ._context import Placement
 from ._errors import SingularError, bad_argument, error_of, status_name
 from ._library import abi, c, sized
-from ._matrix import writable_view
+from ._matrix import Matrix, writable_view
 from ._options import OptionTable, documents
 from ._solver import Outcome
 
@@ -37,10 +37,16 @@ def invert(matrix: Any, triangle: str | None = None, *, out: Array = None, **opt
     The precision is single if the matrix is float32. A singular matrix raises SingularError, and one whose inverse may
     have no correct digit gives a ConditionWarning.
     """
-    matrix = as_array(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+    if isinstance(matrix, Matrix):
+        raise bad_argument("the matrix must be an array or a sparse matrix of SciPy's or CuPy's, not a corrie.Matrix")
+    is_sparse = hasattr(matrix, "toarray")
+    if not is_sparse:
+        matrix = as_array(matrix)
     shape = tuple(matrix.shape)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise bad_argument(f"the matrix has the shape {shape}, and only a square one has an inverse")
+    if is_sparse:
+        matrix = as_array(matrix.toarray())
     flops = shape[0] ** 3 * (1 / 3 if triangle in ("lower", "upper") else 2)
     placement = Placement(options, map(kind_of, (matrix, out)), flops / _CPU_FLOPS_PER_SECOND)
     if options.get("precision") is None and type_name(matrix) == "float32":

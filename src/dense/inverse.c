@@ -52,6 +52,7 @@ typedef struct inverter {
     corrie_inversion inversion;
     corrie_transfer in, out;
     size_t state_bytes; /* of all that starts as zeros, from the record on */
+    bool is_narrowed;   /* whether a result in double precision goes to a float32 array */
 } inverter;
 
 /* ---- Views ---- */
@@ -191,6 +192,10 @@ static void compute(const inverter *v, const corrie_transfer *in) {
 
 /* ---- Failures ---- */
 
+static double epsilon_of(const inverter *v) {
+    return v->options.precision == CORRIE_SINGLE ? FLT_EPSILON : DBL_EPSILON;
+}
+
 static corrie_status fail_at_column(inverter *v, int64_t column, const char *before, const char *after) {
     v->report.condition = INFINITY;
     v->report.ill_conditioned = 1;
@@ -238,21 +243,62 @@ static corrie_status refuse_zero_diagonal(inverter *v, double *values) {
     return CORRIE_OK;
 }
 
-/* A zero pivot in A' shows a dependent row. Eliminating A itself finds the first column that depends on those before
- * it, unless rounding hides that; then the column in which the pivot was sought is named. */
-static corrie_status refuse_zero_pivot(inverter *v, int32_t step) {
-    int32_t column = 0;
-    CORRIE_TRY(corrie_download(v->context, &column, v->inversion.pivots + step, sizeof column));
+/* Eliminates A itself, in place of A'. A zero pivot then lies in the first column that depends on those before it.
+ * *column becomes that one, or -1. */
+static corrie_status eliminate_rows(const inverter *v, int32_t *column) {
     corrie_transfer in = v->in;
     in.from = transposed(in.from);
     compute(v, &in);
     corrie_inverse_record record;
     CORRIE_TRY(corrie_download(v->context, &record, v->inversion.record, sizeof record));
-    column = record.failure ? INT32_MAX - record.failure : column;
-    return fail_at_column(v, corrie_min(column, v->inversion.n - 1), ":", " has no pivot");
+    *column = record.failure ? (int32_t)corrie_min(INT32_MAX - record.failure, v->inversion.n - 1) : -1;
+    return CORRIE_OK;
 }
 
-/* Every fault shows as a norm that is not finite, so the inversion itself has no tests to make. This finds the fault.
+static void measure_result(const inverter *v) {
+    corrie_transfer out = v->out;
+    out.to.data = NULL;
+    v->steps->transfer(v->context, &v->inversion, &out);
+}
+
+static corrie_status fetch_sums(const inverter *v, const corrie_inversion *fetched, bool is_result) {
+    const int64_t count = corrie_ceil_div(fetched->order, CORRIE_INVERSE_BAND) * fetched->order;
+    return corrie_download(v->context, corrie_band_sums(fetched, is_result, 0),
+                           corrie_band_sums(&v->inversion, is_result, 0), (size_t)count * sizeof(double));
+}
+
+/* If rounding left eliminate_rows() a tiny pivot, the sizes of the rows of its inverse are those of a vector z with
+ * A z = 0. The last column that has a share in A z depends on those before it. `shares` is work space. */
+static corrie_status find_dependent_column(const inverter *v, const corrie_inversion *fetched, double *shares,
+                                           int32_t *column) {
+    measure_result(v);
+    CORRIE_TRY(fetch_sums(v, fetched, true));
+    double largest = 0;
+    for (int32_t j = 0; j < fetched->n; j++) {
+        shares[j] = corrie_column_sum(fetched, false, j) * corrie_column_sum(fetched, true, j);
+        largest = fmax(largest, shares[j]);
+    }
+    *column = fetched->n - 1;
+    while (*column > 0 && shares[*column] < sqrt(epsilon_of(v)) * largest)
+        --*column;
+    return CORRIE_OK;
+}
+
+/* A zero pivot in A' shows a dependent row, but it is a column that is wanted. */
+static corrie_status refuse_zero_pivot(inverter *v, const corrie_inversion *fetched, double *values) {
+    int32_t column;
+    CORRIE_TRY(eliminate_rows(v, &column));
+    if (column < 0)
+        CORRIE_TRY(find_dependent_column(v, fetched, values, &column));
+    return fail_at_column(v, column, ":", " has no pivot");
+}
+
+/* Of a column's sum in X. A result that is to be narrowed must fit its array. */
+static bool is_in_range(const inverter *v, double sum) {
+    return sum <= (v->is_narrowed ? FLT_MAX : DBL_MAX);
+}
+
+/* Every fault shows as a norm that is out of range, so the inversion itself has no tests to make. This finds the fault.
  * There is none if only the norm of A overflowed. */
 static corrie_status diagnose(inverter *v, const corrie_inverse_record *record) {
     corrie_inversion fetched = v->inversion;
@@ -260,16 +306,17 @@ static corrie_status diagnose(inverter *v, const corrie_inverse_record *record) 
     fetched.column_sums = corrie_host_alloc(&v->arena, count, sizeof(double));
     double *values = corrie_host_alloc(&v->arena, fetched.n, sizeof(double));
     CORRIE_TRY(v->arena.status);
-    CORRIE_TRY(
-        corrie_download(v->context, fetched.column_sums, v->inversion.column_sums, (size_t)count * sizeof(double)));
+    CORRIE_TRY(fetch_sums(v, &fetched, false));
+    CORRIE_TRY(fetch_sums(v, &fetched, true));
     CORRIE_TRY(refuse_non_finite(v, &fetched, values));
     if (v->in.lower && !v->in.unit_diagonal)
         CORRIE_TRY(refuse_zero_diagonal(v, values));
     if (record->failure)
-        return refuse_zero_pivot(v, INT32_MAX - record->failure);
+        return refuse_zero_pivot(v, &fetched, values);
     for (int32_t j = 0; j < fetched.n; j++)
-        if (!isfinite(corrie_column_sum(&fetched, true, callers_index(v, j))))
-            return fail_at_column(v, j, " to working precision:", " of its inverse overflows");
+        if (!is_in_range(v, corrie_column_sum(&fetched, true, callers_index(v, j))))
+            return fail_at_column(v, j, " to working precision:",
+                                  v->is_narrowed ? " of its inverse overflows float32" : " of its inverse overflows");
     return CORRIE_OK;
 }
 
@@ -277,12 +324,18 @@ static corrie_status judge(inverter *v) {
     corrie_inverse_record record;
     v->steps->find_norms(v->context, &v->inversion);
     CORRIE_TRY(corrie_download(v->context, &record, v->inversion.record, sizeof record));
-    if (record.failure || !isfinite(record.norms[0]) || !isfinite(record.norms[1]))
+    if (record.failure || !isfinite(record.norms[0]) || !is_in_range(v, record.norms[1]))
         CORRIE_TRY(diagnose(v, &record));
     v->report.condition = record.norms[0] * record.norms[1];
-    v->report.ill_conditioned =
-        !(v->report.condition * (v->options.precision == CORRIE_SINGLE ? FLT_EPSILON : DBL_EPSILON) < 1);
+    v->report.ill_conditioned = !(v->report.condition * epsilon_of(v) < 1);
     return CORRIE_OK;
+}
+
+/* Equal columns of A cancel exactly in the elimination of A', but equal rows only in that of A. */
+static corrie_status refuse_dependent_rows(inverter *v) {
+    int32_t column;
+    CORRIE_TRY(eliminate_rows(v, &column));
+    return column < 0 ? CORRIE_OK : fail_at_column(v, column, ":", " has no pivot");
 }
 
 /* ---- The call ---- */
@@ -292,14 +345,20 @@ static corrie_status invert_usable(inverter *v, corrie_array matrix, corrie_arra
     describe_transfers(v, matrix, inverse);
     compute(v, &v->in);
     const bool overlaps = starts_before_end(&matrix, &inverse) && starts_before_end(&inverse, &matrix);
-    corrie_transfer first = v->out;
     if (overlaps)
-        first.to.data = NULL;
-    v->steps->transfer(v->context, &v->inversion, &first);
-    CORRIE_TRY(judge(v));
-    if (overlaps)
+        measure_result(v);
+    else
         v->steps->transfer(v->context, &v->inversion, &v->out);
-    return CORRIE_OK;
+    CORRIE_TRY(judge(v));
+    const bool is_suspect = v->report.ill_conditioned && !v->in.lower;
+    if (is_suspect)
+        CORRIE_TRY(refuse_dependent_rows(v));
+    if (!overlaps)
+        return CORRIE_OK;
+    if (is_suspect)
+        compute(v, &v->in);
+    v->steps->transfer(v->context, &v->inversion, &v->out);
+    return corrie_wait(v->context);
 }
 
 static void choose_threads(inverter *v, bool triangular) {
@@ -312,6 +371,7 @@ static void choose_threads(inverter *v, bool triangular) {
 static corrie_status invert(inverter *v, const corrie_array *matrix, const corrie_array *inverse) {
     const bool triangular = v->options.triangle != CORRIE_TRIANGLE_NONE;
     v->inversion = (corrie_inversion){.precision = v->options.precision, .n = (int32_t)matrix->rows};
+    v->is_narrowed = v->options.precision == CORRIE_DOUBLE && inverse->type == CORRIE_FLOAT32;
     CORRIE_TRY(v->steps->plan(v->context, &v->inversion, triangular));
     CORRIE_TRY(allocate(v, triangular));
     void *staging = NULL;
@@ -323,7 +383,8 @@ static corrie_status invert(inverter *v, const corrie_array *matrix, const corri
     const corrie_array in = stand_in(v, matrix, staging), out = stand_in(v, inverse, staging);
     CORRIE_TRY(copy_staged(v->context, in, *matrix));
     CORRIE_TRY(invert_usable(v, in, out));
-    return copy_staged(v->context, *inverse, out);
+    CORRIE_TRY(copy_staged(v->context, *inverse, out));
+    return is_usable(v, inverse) ? CORRIE_OK : corrie_wait(v->context);
 }
 
 static corrie_status check_arguments(const inverter *v, const corrie_array *matrix, const corrie_array *inverse) {

@@ -343,6 +343,25 @@ static void every_layout_gives_the_same_bits(void **state) {
     corrie_arena_release(&arena);
 }
 
+/* A second context has a stream of its own, which does not wait for the first one's. */
+static void the_result_is_there_on_return(void **state) {
+    const corrie_context_options settings = test_options_like(*state);
+    corrie_context *reader;
+    assert_ok(*state, corrie_context_create(&settings, &reader));
+    corrie_arena arena = {.context = *state};
+    for (int single = 0; single < 2; single++) {
+        double x = 4;
+        const corrie_array a =
+            corrie_backend_array(*state, corrie_backend_clone(&arena, &x, 1, sizeof x), CORRIE_FLOAT64, 1, 1);
+        const corrie_inverse_options options = options_of((corrie_precision)single, CORRIE_TRIANGLE_NONE, false);
+        assert_ok(*state, corrie_invert(*state, &a, &a, &options, NULL));
+        assert_ok(reader, corrie_download(reader, &x, a.data, sizeof x));
+        assert_true(x == 0.25);
+    }
+    corrie_arena_release(&arena);
+    corrie_context_destroy(reader);
+}
+
 static void types_are_converted(void **state) {
     const int32_t a[] = {0, 2, 4, 6};
     float x[4] = {NAN, NAN, NAN, NAN};
@@ -407,6 +426,40 @@ static void a_singular_matrix_is_reported_with_its_column(void **state) {
         expect_failure(*state, n, a, options, CORRIE_SINGULAR, "column 42 (counted from 1) has no pivot", 42);
         free(a);
     }
+}
+
+static void equal_rows_are_singular(void **state) {
+    for (int n = 3; n < 50; n += 9) {
+        double *a = random_matrix(n, (uint64_t)n);
+        for (int j = 0; j < n; j++)
+            a[j * n + n - 1] = a[j * n + 1];
+        expect_failure(*state, n, a, options_of((corrie_precision)(n % 2), CORRIE_TRIANGLE_NONE, false),
+                       CORRIE_SINGULAR, "has no pivot", n - 1);
+        free(a);
+    }
+}
+
+/* The third column is twice the second less the first, and the fourth stands alone. */
+static void the_column_that_is_named_depends_on_those_before_it(void **state) {
+    const double a[] = {1, 4, 7, 0, 2, 5, 8, 0, 3, 6, 9, 0, 0, 0, 0, 1e-9};
+    expect_failure(*state, 4, a, options_of(CORRIE_DOUBLE, CORRIE_TRIANGLE_NONE, false), CORRIE_SINGULAR, "column 2",
+                   2);
+}
+
+static void a_badly_scaled_matrix_is_still_inverted_in_place(void **state) {
+    double a[] = {0, 0x1p-40, 0x1p40, 0};
+    corrie_inverse_report report;
+    assert_ok(*state, invert(*state, 2, a, a, options_of(CORRIE_DOUBLE, CORRIE_TRIANGLE_NONE, false), &report));
+    assert_true(report.ill_conditioned && a[0] == 0 && a[1] == 0x1p-40 && a[2] == 0x1p40 && a[3] == 0);
+}
+
+static void an_inverse_must_fit_a_narrower_array(void **state) {
+    const float before[] = {1e-20F, 0, 1, 1e-20F};
+    float a[4];
+    memcpy(a, before, sizeof a);
+    const corrie_array view = corrie_host_array(a, CORRIE_FLOAT32, 2, 2);
+    assert_fails(*state, corrie_invert(*state, &view, &view, NULL, NULL), CORRIE_SINGULAR, "overflows float32");
+    assert_memory_equal(a, before, sizeof a);
 }
 
 static void a_zero_on_a_triangles_diagonal_is_reported(void **state) {
@@ -493,8 +546,13 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_hopeless_condition_is_flagged),
     cmocka_unit_test(extreme_scales_change_no_digit),
     cmocka_unit_test(every_layout_gives_the_same_bits),
+    cmocka_unit_test(the_result_is_there_on_return),
     cmocka_unit_test(types_are_converted),
     cmocka_unit_test(a_singular_matrix_is_reported_with_its_column),
+    cmocka_unit_test(equal_rows_are_singular),
+    cmocka_unit_test(the_column_that_is_named_depends_on_those_before_it),
+    cmocka_unit_test(a_badly_scaled_matrix_is_still_inverted_in_place),
+    cmocka_unit_test(an_inverse_must_fit_a_narrower_array),
     cmocka_unit_test(a_zero_on_a_triangles_diagonal_is_reported),
     cmocka_unit_test(an_inverse_that_overflows_is_reported),
     cmocka_unit_test(an_element_that_is_not_finite_is_named),

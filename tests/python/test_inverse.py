@@ -1,6 +1,7 @@
 import corrie
 import numpy as np
 import pytest
+import scipy.sparse
 from libraries import grid
 
 A = np.random.default_rng(3).normal(size=(40, 40)) + 8 * np.eye(40)
@@ -44,11 +45,17 @@ def test_no_correct_digit_gives_a_warning(device):
         assert corrie.invert(hilbert, precision="single", device=device).ill_conditioned
 
 
+def test_a_corrie_matrix_is_refused_by_name():
+    with pytest.raises(corrie.InputError, match=r"not a corrie\.Matrix"):
+        corrie.invert(corrie.Matrix(grid(2), device="cpu"))
+
+
 @pytest.mark.parametrize(
     ("matrix", "options", "message"),
     [
         (np.ones((2, 3)), {}, "square"),
         (np.ones((2, 2, 2)), {}, "square"),
+        (scipy.sparse.coo_matrix((10**8, 10**7)), {}, "square"),
         (A * 1j, {}, "complex"),
         ([[1, 0], [np.nan, 1]], {}, "row 1, column 0"),
         (A, {"triangle": "left"}, "lower"),
