@@ -33,9 +33,10 @@ typedef struct automatic {
     const char *deciding; /* the option that narrowed that set */
     bool has_permutation;
     matrix_kind kind;
-    void *state;         /* of the kind's method; NULL if making that failed */
-    const char *finding; /* what was seen of the matrix, or NULL */
-    char *reason;        /* REASON_SIZE bytes, which describing writes */
+    void *state;             /* of the kind's method; NULL if making that failed */
+    const char *finding;     /* what was seen of the matrix, or NULL */
+    int64_t finding_version; /* of the values in which it was seen */
+    char *reason;            /* REASON_SIZE bytes, which describing writes */
 } automatic;
 
 static bool allows(const automatic *self, corrie_solver_method method) {
@@ -44,6 +45,15 @@ static bool allows(const automatic *self, corrie_solver_method method) {
 
 static bool allows_kind(const automatic *self, matrix_kind kind) {
     return allows(self, rivals_for[kind].iterative) || allows(self, rivals_for[kind].direct);
+}
+
+static int64_t version_of(const automatic *self) {
+    return corrie_matrix_facts_of(self->system->matrix)->version;
+}
+
+/* Rounding leaves a greater relative residual only if the matrix is nearly singular, or very badly scaled. */
+static double noise_limit(const automatic *self) {
+    return corrie_matrix_facts_of(self->system->matrix)->precision == CORRIE_SINGLE ? 1e-1 : 1e-3;
 }
 
 static const corrie_linear_method *method_of(const automatic *self) {
@@ -76,9 +86,12 @@ static corrie_status look_for_triangle(automatic *self, bool *found) {
         return CORRIE_OK;
     CORRIE_TRY(corrie_matrix_find_triangle(matrix, &options->triangle));
     *found = options->triangle != CORRIE_TRIANGLE_NONE;
-    if (*found)
-        self->finding = options->triangle == CORRIE_TRIANGLE_LOWER ? "the matrix is lower triangular"
-                                                                   : "the matrix is upper triangular";
+    if (!*found)
+        return CORRIE_OK;
+    if (options->tolerance == CORRIE_AUTO)
+        options->tolerance = noise_limit(self);
+    self->finding = options->triangle == CORRIE_TRIANGLE_LOWER ? "the matrix is lower triangular"
+                                                               : "the matrix is upper triangular";
     return CORRIE_OK;
 }
 
@@ -117,6 +130,7 @@ static corrie_status create(const corrie_linear_system *system, void **state) {
     CORRIE_TRY(self->arena.status);
     CORRIE_TRY(corrie_allowed_methods(system, &self->allowed, &self->deciding));
     CORRIE_TRY(find_kind(self));
+    self->finding_version = version_of(self);
     return start(self);
 }
 
@@ -133,9 +147,9 @@ static bool may_give_way(const automatic *self) {
     return self->kind == DEFINITE && allows_kind(self, SQUARE) && !self->has_permutation;
 }
 
-/* Whether that outcome shows the matrix not to be of its kind. A limit or tolerance of the caller's explains a failure
- * by itself, and callbacks are the only matrices whose symmetry was not checked. */
-static const char *doubt_from(const automatic *self, corrie_status status) {
+/* Whether that outcome shows the matrix not to be of its kind. A limit of the caller's explains a failure by itself, as
+ * does a tolerance if the residual is small. Callbacks are the only matrices whose symmetry was not checked. */
+static const char *doubt_from(const automatic *self, corrie_status status, double relative_residual) {
     const corrie_solver_options *options = &self->system->options;
     if (!may_give_way(self))
         return NULL;
@@ -143,7 +157,7 @@ static const char *doubt_from(const automatic *self, corrie_status status) {
         return "the matrix is not symmetric";
     if (status == CORRIE_NOT_POSITIVE_DEFINITE)
         return "the matrix is not positive definite";
-    if (status == CORRIE_STALLED && options->tolerance == CORRIE_AUTO)
+    if (status == CORRIE_STALLED && (options->tolerance == CORRIE_AUTO || relative_residual > noise_limit(self)))
         return "the methods for a definite matrix stalled";
     const bool unchecked = !corrie_matrix_facts_of(self->system->matrix)->has_entries;
     if (unchecked &&
@@ -156,6 +170,7 @@ static corrie_status give_way(automatic *self, const char *finding) {
     stop(self);
     self->kind = SQUARE;
     self->finding = finding;
+    self->finding_version = version_of(self);
     CORRIE_TRY(start(self));
     return method_of(self)->refresh(self->state);
 }
@@ -165,7 +180,7 @@ static corrie_status refresh(void *state) {
     if (!self->state)
         CORRIE_TRY(start(self));
     const corrie_status status = method_of(self)->refresh(self->state);
-    const char *doubt = doubt_from(self, status);
+    const char *doubt = doubt_from(self, status, 0);
     return doubt ? give_way(self, doubt) : status;
 }
 
@@ -173,7 +188,7 @@ static corrie_status refresh(void *state) {
 static corrie_status solve_from(automatic *self, int64_t count, const void *b, void *x, const void *guess,
                                 size_t guess_bytes, corrie_solver_report *report) {
     const corrie_status status = method_of(self)->solve(self->state, count, b, x, report);
-    const char *doubt = doubt_from(self, status);
+    const char *doubt = doubt_from(self, status, report ? report->relative_residual : 0);
     if (!doubt)
         return status;
     CORRIE_TRY(give_way(self, doubt));
@@ -185,8 +200,9 @@ static corrie_status solve_from(automatic *self, int64_t count, const void *b, v
 
 static corrie_status solve(void *state, int64_t count, const void *b, void *x, corrie_solver_report *report) {
     automatic *self = state;
-    if (!self->state)
-        CORRIE_TRY(refresh(self));
+    corrie_solver_report unasked = {0};
+    if (!report && self->system->options.tolerance != CORRIE_AUTO)
+        report = &unasked; /* for doubt_from() */
     if (!self->system->options.use_guess || !may_give_way(self))
         return solve_from(self, count, b, x, NULL, 0, report);
     const corrie_matrix_facts *facts = corrie_matrix_facts_of(self->system->matrix);
@@ -207,12 +223,14 @@ static void describe(const void *state, corrie_solver_report *report) {
         return;
     }
     method_of(self)->describe(self->state, report);
+    const bool is_stale = self->kind == SQUARE && self->finding_version != version_of(self);
     if (self->kind == TRIANGULAR && !self->finding)
         corrie_format(self->reason, REASON_SIZE, "`%s` is for triangular", self->deciding);
     else if (self->kind == TRIANGULAR)
         corrie_format(self->reason, REASON_SIZE, "%s", self->finding);
     else if (self->finding)
-        corrie_format(self->reason, REASON_SIZE, "%s, and %s", self->finding, report->method_reason);
+        corrie_format(self->reason, REASON_SIZE, "%s%s, and %s", is_stale ? "with earlier values " : "", self->finding,
+                      report->method_reason);
     else
         return;
     report->method_reason = self->reason;

@@ -148,7 +148,8 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     const corrie_status status =
         solver->method->solve(solver->state, b->cols, rhs.plain.data, solution.plain.data, with_report ? report : NULL);
     describe(solver);
-    if (report->failed_column >= 0) /* a factor made on the way has failed, and the next solve must not touch x */
+    /* A factor made on the way has failed, or a method taken up on the way may be half made. */
+    if (report->failed_column >= 0 || (status >= CORRIE_INVALID_ARGUMENT && solver->method == &corrie_method_auto))
         solver->fresh_version = 0;
     if (status == CORRIE_OK || ran_but_failed(status)) {
         CORRIE_TRY(corrie_columns_store(context, &solution));

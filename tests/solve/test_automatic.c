@@ -138,7 +138,45 @@ static void new_values_may_change_the_kind(void **state) {
     assert_ok(*state, direct_case_solve(&c));
     assert_int_equal(c.report.method, CORRIE_SOLVE_QR);
     assert_near(test_entries_residual(&c.a, c.b, c.x), 0, 1e-13);
+    assert_null(strstr(c.report.method_reason, "earlier"));
+    c.a.value[1] = 1;
+    direct_case_update(&c);
+    assert_ok(*state, direct_case_solve(&c));
+    assert_non_null(strstr(c.report.method_reason, "with earlier values the matrix is not symmetric"));
     direct_case_close(&c);
+}
+
+/* Each unknown is about 2.3 times the one before. */
+static void a_nearly_singular_triangle_has_not_converged(void **state) {
+    test_entries a = band(*state, 70, 70, 9.1, 0);
+    for (int64_t k = 0; k < a.count; k++)
+        a.value[k] *= 1.1; /* or division by 4 would be exact */
+    direct_case c = direct_case_open(*state, a, NULL);
+    for (int i = 0; i < 70; i++)
+        c.b[i] = 1;
+    c.options.method = CORRIE_SOLVE_AUTO;
+    assert_ok(*state, direct_case_create(&c));
+    assert_fails(*state, direct_case_solve(&c), CORRIE_STALLED, "rounding leaves a relative residual");
+    direct_case_close(&c);
+}
+
+/* The Laplacian of a weighted path. Rounding gives Cholesky's last pivot either sign. */
+static void a_tolerance_does_not_hide_a_singular_matrix(void **state) {
+    const int n = 20;
+    for (int trial = 1; trial <= 12; trial++) {
+        test_entries a = test_entries_empty(*state, n, n);
+        for (int i = 1; i < n; i++)
+            for (int k = 0; k < 4; k++)
+                test_entries_add(&a, i - k / 2, i - k % 2, (k % 3 ? -1 : 1) * (2 + sin(i * trial)));
+        direct_case c = direct_case_open(*state, a, NULL);
+        c.options.method = CORRIE_SOLVE_AUTO;
+        c.options.tolerance = 1e-8;
+        for (int i = 0; i < n; i++)
+            c.b[i] = 1;
+        assert_ok(*state, direct_case_create(&c));
+        assert_fails(*state, direct_case_solve(&c), CORRIE_SINGULAR, "singular");
+        direct_case_close(&c);
+    }
 }
 
 /* The least residual is orthogonal to A's columns. */
@@ -194,30 +232,52 @@ static void unsymmetric_callbacks_reach_gmres(void **state) {
     direct_case_close(&c);
 }
 
-static corrie_status solve_an_indefinite_system(corrie_context *context) {
+/* A solve that has failed is tried again. */
+static corrie_status solve_an_indefinite_system(corrie_context *context, bool use_guess) {
     static const int32_t rows[] = {0, 0, 1, 1}, cols[] = {0, 1, 0, 1};
     static const double values[] = {1, 2, 2, 1};
-    double x[] = {3, 3};
+    const double b[] = {-1, 1};
+    double x[2] = {0};
     const corrie_array row_view = corrie_host_array(rows, CORRIE_INT32, 4, 1),
                        col_view = corrie_host_array(cols, CORRIE_INT32, 4, 1);
     const corrie_array value_view = corrie_host_array(values, CORRIE_FLOAT64, 4, 1),
                        x_view = corrie_host_array(x, CORRIE_FLOAT64, 2, 1);
+    const corrie_array b_view = corrie_host_array(b, CORRIE_FLOAT64, 2, 1);
+    corrie_solver_options options;
+    corrie_solver_options_init(&options, sizeof options);
+    options.use_guess = use_guess;
     corrie_matrix *matrix = NULL;
     corrie_solver *solver = NULL;
     corrie_status status = corrie_matrix_from_triplets(context, 2, 2, &row_view, &col_view, &value_view, NULL, &matrix);
     if (status == CORRIE_OK)
-        status = corrie_solver_create(matrix, NULL, &solver);
+        status = corrie_solver_create(matrix, &options, &solver);
     if (status == CORRIE_OK)
-        status = corrie_solver_solve(solver, &x_view, &x_view, NULL);
+        status = corrie_solver_solve(solver, &b_view, &x_view, NULL);
+    bool solved = status == CORRIE_OK;
+    if (!solved && solver) {
+        char message[CORRIE_MESSAGE_SIZE];
+        memcpy(message, context->message, sizeof message);
+        solved = corrie_solver_solve(solver, &b_view, &x_view, NULL) == CORRIE_OK;
+        memcpy(context->message, message, sizeof message);
+    }
     corrie_solver_destroy(solver);
     corrie_matrix_destroy(matrix);
-    if (status == CORRIE_OK)
-        assert_near(fabs(x[0] - 1) + fabs(x[1] - 1), 0, 1e-7);
+    if (solved)
+        assert_near(fabs(x[0] - 1) + fabs(x[1] + 1), 0, 1e-7);
     return status;
 }
 
+static corrie_status go_from_cholesky_to_qr(corrie_context *context) {
+    return solve_an_indefinite_system(context, false);
+}
+
+static corrie_status go_from_cg_to_gmres(corrie_context *context) {
+    return solve_an_indefinite_system(context, true);
+}
+
 static void each_allocation_may_fail_on_the_way(void **state) {
-    test_fail_each_allocation(*state, solve_an_indefinite_system);
+    test_fail_each_allocation(*state, go_from_cholesky_to_qr);
+    test_fail_each_allocation(*state, go_from_cg_to_gmres);
 }
 
 static const struct CMUnitTest tests[] = {
@@ -228,10 +288,11 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_kind_of_matrix_decides),
     cmocka_unit_test(an_option_for_iterating_leaves_gmres),
     cmocka_unit_test(new_values_may_change_the_kind),
+    cmocka_unit_test(a_nearly_singular_triangle_has_not_converged),
+    cmocka_unit_test(a_tolerance_does_not_hide_a_singular_matrix),
     cmocka_unit_test(a_rectangle_means_least_squares),
     cmocka_unit_test(unsymmetric_callbacks_reach_gmres),
     cmocka_unit_test(each_allocation_may_fail_on_the_way),
-
 };
 
 const test_suite suite_automatic = {TEST_SUITE(tests)};
