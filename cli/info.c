@@ -88,7 +88,8 @@ static corrie_status find_symmetry(job *j, const corrie_triplets *entries, bool 
 static corrie_status predict_factor(job *j, corrie_matrix *matrix) {
     corrie_ordering_report predicted = {.size = sizeof predicted};
     TRY(check_device(j, corrie_matrix_order(matrix, &j->ordering_options, NULL, &predicted)));
-    report_string(&j->report, "ordering", predicted.ordering);
+    report_string(&j->report, "ordering",
+                  choice_name(corrie_ordering_option_table(), "ordering", (int)predicted.ordering));
     report_integer(&j->report, "factor_nonzeros", predicted.factor_nonzeros);
     report_real(&j->report, "factor_flops", predicted.factor_flops);
     report_integer(&j->report, "tree_height", predicted.tree_height);

@@ -15,10 +15,11 @@ corrie_status levels_refuse_flags(job *j) {
     return CORRIE_OK;
 }
 
+/* The tool's matrices count from 1, and so does `order`. */
 static int64_t widest_level(const int32_t *levels, const int32_t *order, int64_t rows) {
     int64_t widest = 0;
     for (int64_t first = 0, k = 0; k < rows; k++) {
-        first = levels[order[k]] == levels[order[first]] ? first : k;
+        first = levels[order[k] - 1] == levels[order[first] - 1] ? first : k;
         widest = k + 1 - first > widest ? k + 1 - first : widest;
     }
     return widest;
@@ -37,8 +38,6 @@ static corrie_status find_and_write(job *j, corrie_matrix *matrix, int64_t rows,
     const char *path = flags_text(&j->flags, "output", 0);
     if (!path)
         return CORRIE_OK;
-    for (int64_t k = 0; k < 2 * rows; k++)
-        table[k]++;
     const corrie_array both = {table, CORRIE_INT32, CORRIE_HOST, rows, 2, 1, rows};
     const double began = clock_seconds();
     return job_wrote(

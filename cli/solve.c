@@ -178,7 +178,7 @@ static void report_matrix(job *j, const linear_system *s) {
     matrix_report_sizes(j, s->matrix);
     report_integer(r, "right_hand_sides", s->x.cols);
     report_string(r, "precision", choice_name(corrie_matrix_option_table(), "precision", (int)info.precision));
-    report_string(r, "storage", info.format);
+    report_string(r, "storage", info.storage);
     report_integer(r, "resident_bytes", info.resident_bytes);
     report_integer(r, "streamed_bytes", info.streamed_bytes);
 }

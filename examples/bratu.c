@@ -69,7 +69,7 @@ static corrie_status solve(corrie_context *context, grid *g, corrie_fit_report *
     callbacks.jacobian = jacobian; /* without this line, a few evaluations of the residuals would find it */
     callbacks.data = g;
     callbacks.row_offsets = &offsets;
-    callbacks.columns = &columns;
+    callbacks.col_indices = &columns;
 
     corrie_fit_options options;
     corrie_fit_options_init(&options, sizeof options);

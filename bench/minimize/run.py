@@ -152,7 +152,7 @@ def time_corrie(minimise: Callable[[dict[str, Any]], corrie.MinimizeResult], val
     runs = []
     for _ in range(3):
         began = time.perf_counter()
-        result = minimise({"progress": lambda step: step.cost <= value, "tolerance": 0, "history": HISTORY})
+        result = minimise({"progress": lambda step: step.cost <= value, "tolerance": 0, "max_pairs": HISTORY})
         torch.cuda.synchronize()
         runs.append(Run(time.perf_counter() - began, result.final_cost, result.evaluations))
         if not result.final_cost <= value:

@@ -34,7 +34,7 @@ typedef struct corrie_callbacks {
 
     /* The Jacobian's pattern in CSR form: m + 1 offsets, and a column for each entry. Both are NULL for a dense
      * Jacobian. Columns may be unsorted, and the values of repeated entries are summed. */
-    const corrie_array *row_offsets, *columns;
+    const corrie_array *row_offsets, *col_indices;
     int64_t index_base; /* of both: 0 or 1 */
 
     corrie_location location; /* of the callbacks' arrays; the default is the host */

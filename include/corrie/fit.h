@@ -2,6 +2,7 @@
 #ifndef CORRIE_FIT_H
 #define CORRIE_FIT_H
 
+#include "corrie/line_search.h"
 #include "corrie/problem.h"
 
 typedef enum corrie_fit_method {
@@ -22,13 +23,6 @@ typedef enum corrie_linear_solver {
     CORRIE_LINEAR_LSMR = 6,
     CORRIE_LINEAR_TRIANGULAR = 7 /* for Newton's method, where the Jacobian is triangular in some order */
 } corrie_linear_solver;
-
-typedef enum corrie_fit_line_search {
-    CORRIE_FIT_SEARCH_BACKTRACKING =
-        0, /* shortens the step until the cost falls, and needs no derivatives on the way */
-    CORRIE_FIT_SEARCH_WOLFE = 1,
-    CORRIE_FIT_SEARCH_BRENT = 2 /* finds the minimum along the step */
-} corrie_fit_line_search;
 
 /* One trial step; iteration 0 is the start. Only the library makes these, and they may grow. */
 typedef struct corrie_fit_iteration {
@@ -62,8 +56,8 @@ typedef struct corrie_fit_options {
     int (*progress)(void *progress_data, const corrie_fit_iteration *iteration, void *stream);
     void *progress_data;
 
-    corrie_fit_line_search line_search; /* of Gauss-Newton */
-    int32_t reserved;                   /* 0 */
+    corrie_line_search line_search; /* of Gauss-Newton */
+    int32_t reserved;               /* 0 */
 } corrie_fit_options;
 
 CORRIE_API void corrie_fit_options_init(corrie_fit_options *options, size_t size);

@@ -77,7 +77,7 @@ typedef struct corrie_matrix_info {
     int64_t nonzeros;       /* distinct positions, in both triangles; stored zeros count */
     int64_t resident_bytes; /* of the back end's memory */
     int64_t streamed_bytes; /* that each product brings from the host */
-    const char *format;     /* static text that names the storage */
+    const char *storage;    /* static text that says how it is kept */
     corrie_precision precision;
     int32_t half_storage;
 } corrie_matrix_info;
@@ -87,10 +87,6 @@ CORRIE_API void corrie_matrix_describe(const corrie_matrix *matrix, corrie_matri
 
 /* Blocks. */
 CORRIE_API corrie_status corrie_matrix_frobenius_norm(corrie_matrix *matrix, double *norm);
-
-/* The longest chain of rows in which each has an entry, left of the diagonal, in the column of the one before: the
- * steps that a parallel solve with the lower triangle needs. Blocks. */
-CORRIE_API corrie_status corrie_matrix_levels(corrie_matrix *matrix, int64_t *levels);
 
 /* x'y and the Euclidean norm of single columns, summed in double and in a fixed order. The norm neither overflows nor
  * underflows on the way. `result` is 1 x 1; they block if it is in host memory. */

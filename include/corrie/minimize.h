@@ -3,6 +3,7 @@
 #define CORRIE_MINIMIZE_H
 
 #include "corrie/callbacks.h"
+#include "corrie/line_search.h"
 
 /* Reads `x`, n x 1, and writes `value`, 1 x 1. Unless `gradient` is NULL it also fills that, n x 1, which starts as
  * zeros. All three are in the problem's precision and at the objective's location. In all else it is as a
@@ -39,11 +40,6 @@ typedef enum corrie_minimize_method {
     CORRIE_MINIMIZE_POLAK_RIBIERE = 2
 } corrie_minimize_method;
 
-typedef enum corrie_line_search {
-    CORRIE_LINE_SEARCH_WOLFE = 0, /* More and Thuente's */
-    CORRIE_LINE_SEARCH_BRENT = 1  /* nearly exact, at the price of more evaluations */
-} corrie_line_search;
-
 /* One step; iteration 0 is the start. Only the library makes these, and they may grow. */
 typedef struct corrie_minimize_iteration {
     int64_t iteration;
@@ -60,7 +56,7 @@ typedef struct corrie_minimize_options {
     int64_t max_iterations;
     int64_t max_evaluations;      /* tested between iterations; CORRIE_AUTO is no limit */
     int64_t max_line_evaluations; /* in one line search */
-    int64_t history;              /* the pairs of vectors that L-BFGS-B keeps; CORRIE_AUTO is 10 */
+    int64_t max_pairs;            /* of vectors, that L-BFGS-B keeps; CORRIE_AUTO is 10 */
 
     /* Converged is a projected gradient of at most `tolerance`; CORRIE_AUTO chooses a test that suits the problem's
      * scale. So is a step that lowers the cost by at most cost_tolerance * max(|cost|, 1). With 0 that test passes only
@@ -75,7 +71,7 @@ typedef struct corrie_minimize_options {
     /* More results, for a problem of callbacks. Each may be NULL, and is written whenever the method has run. */
     const corrie_array *gradient;        /* n x 1 */
     const corrie_array *inverse_hessian; /* n x n: the estimate of BFGS */
-    const corrie_array *pairs; /* 2 history x n: a step of L-BFGS-B, its change of gradient, and so on, oldest first */
+    const corrie_array *pairs;           /* 2 max_pairs x n: a step, its change of gradient, and so on, oldest first */
 } corrie_minimize_options;
 
 CORRIE_API void corrie_minimize_options_init(corrie_minimize_options *options, size_t size);
@@ -84,8 +80,8 @@ CORRIE_API const corrie_option_table *corrie_minimize_option_table(void);
 typedef struct corrie_minimize_report {
     uint64_t size;
     corrie_minimize_method method;
-    corrie_line_search line_search;
-    const char *stop_reason; /* static text: the test that ended it */
+    corrie_line_search line_search; /* the one that ran */
+    const char *stop_reason;        /* static text: the test that ended it */
     int64_t iterations;
     int64_t evaluations; /* of the cost and its gradient together */
     double initial_cost, final_cost;

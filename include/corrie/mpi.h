@@ -34,7 +34,8 @@ typedef struct corrie_mpi_info {
     int32_t rank, ranks;
     int64_t bytes_sent; /* by this rank so far; an array that is summed counts once */
     int64_t meetings;   /* the small all-reduces so far */
-    int64_t device_buffers;
+    int32_t device_buffers;
+    int32_t reserved;
 } corrie_mpi_info;
 
 /* Set info->size first. */

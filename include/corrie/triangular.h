@@ -1,8 +1,9 @@
 /* The level sets of a triangle, and a solve in the same pass. For repeated solves, use a corrie_solver with the method
  * CORRIE_SOLVE_TRIANGULAR. docs/triangular.md is the manual.
  *
- * A row's level is 0 if the triangle has no entry in it beside the diagonal. Otherwise it is one more than the greatest
- * level among the rows that those entries name. Stored zeros count. The rows of one level can be solved together. */
+ * A row's level is the matrix's index base if the triangle has no entry in it beside the diagonal. Otherwise it is one
+ * more than the greatest level among the rows that those entries name. Stored zeros count. The rows of one level can be
+ * solved together. */
 #ifndef CORRIE_TRIANGULAR_H
 #define CORRIE_TRIANGULAR_H
 
@@ -10,7 +11,7 @@
 
 /* The level sets of one triangle of a square matrix; with CORRIE_TRIANGLE_NONE, the matrix must be triangular. `levels`
  * gets each row's level. `order` gets the rows by rising level, and within a level by rising number. Both are single
- * columns of integers, and count from 0 whatever the matrix's base. Any of the three outputs may be NULL. Blocks. */
+ * columns of integers, and count from the matrix's index base. Any of the three outputs may be NULL. Blocks. */
 CORRIE_API corrie_status corrie_matrix_level_sets(corrie_matrix *matrix, corrie_triangle triangle,
                                                   const corrie_array *levels, const corrie_array *order,
                                                   int64_t *level_count);

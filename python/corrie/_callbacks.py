@@ -85,7 +85,7 @@ class CallbackProblem(BaseProblem):
                     f"the Jacobian's pattern has the shape {entries.shape}, where {self._shape} is needed"
                 )
             callbacks.row_offsets = gate.view(entries.first, "the pattern").pointer()
-            callbacks.columns = gate.view(entries.second, "the pattern").pointer()
+            callbacks.col_indices = gate.view(entries.second, "the pattern").pointer()
             self._jacobian_shape = (len(entries.second),)
         self._hook = Hook(
             gate.kept,

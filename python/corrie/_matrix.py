@@ -17,7 +17,7 @@ _ORDERING_OPTIONS = OptionTable(
     abi.corrie_ordering_options, c.corrie_ordering_options_init, c.corrie_ordering_option_table()
 )
 _read_info = Reader(abi.corrie_matrix_info, precision=MATRIX_OPTIONS.choices("precision"))
-_read_ordering = Reader(abi.corrie_ordering_report)
+_read_ordering = Reader(abi.corrie_ordering_report, ordering=_ORDERING_OPTIONS.choices("ordering"))
 
 # For device="auto", as in the tool: on a mesh, CG takes a few times sqrt(n) steps.
 _CPU_SECONDS_PER_ENTRY_AND_ROOT_OF_ROWS = 3e-9
@@ -135,7 +135,7 @@ class MatrixInfo(Record):
     nonzeros: int
     resident_bytes: int
     streamed_bytes: int
-    format: str
+    storage: str
     precision: str
     half_storage: int
 
@@ -177,7 +177,7 @@ class Matrix(Owner):
         rows, cols = map(operator.index, source.shape)
         if max(abs(rows), abs(cols)) >= 2**63:
             raise bad_argument(f"a matrix cannot have the shape {source.shape}")
-        self.shape, self.dtype, self._index_base = (rows, cols), REAL_TYPES[settings.precision], settings.index_base
+        self.shape, self.dtype = (rows, cols), REAL_TYPES[settings.precision]
         self._pattern: Entries | None = None
         handle = Handle(self.context._handle, c.corrie_matrix_destroy)
         if isinstance(source, Products):
@@ -295,12 +295,6 @@ class Matrix(Owner):
         handle.gate.call(c.corrie_matrix_frobenius_norm, handle, norm)
         return norm.value
 
-    def levels(self) -> int:
-        """The steps that a parallel solve with the lower triangle needs."""
-        levels, handle = ctypes.c_int64(), self._handle
-        handle.gate.call(c.corrie_matrix_levels, handle, levels)
-        return levels.value
-
     def order(self, ordering: str | None = None, *, permutation: Array = None) -> Ordering:
         """A fill-reducing ordering for Cholesky: "auto", "minimum-degree", "dissection" or "natural". Given a
         `permutation`, it reports what that would cost."""
@@ -313,7 +307,7 @@ class Matrix(Owner):
             ordering, view = "given", handle.gate.view(permutation, "the permutation")
         else:
             raise bad_argument(f"a permutation cannot be given beside the ordering '{ordering}'")
-        settings = _ORDERING_OPTIONS.make({"ordering": ordering, "index_base": self._index_base})
+        settings = _ORDERING_OPTIONS.make({"ordering": ordering})
         handle.gate.call(c.corrie_matrix_order, handle, settings, view, report)
         return Ordering({"permutation": permutation, **_read_ordering(report)})
 

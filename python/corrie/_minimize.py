@@ -29,7 +29,7 @@ _OPTIONS = {
     "maxiter": "max_iterations",
     "maxfun": "max_evaluations",
     "maxls": "max_line_evaluations",
-    "maxcor": "history",
+    "maxcor": "max_pairs",
     "gtol": "tolerance",
     "ftol": "cost_tolerance",
 }
@@ -122,8 +122,8 @@ def _solve(problem: ObjectiveProblem, progress: DescentProgress | None, keywords
     if keywords["method"] == "bfgs":
         fields["hess_inv"], views["inverse_hessian"] = gate.output(kind, (count, count), problem.dtype)
     if keywords["method"] == "lbfgsb" and count <= _MOST_UNKNOWNS_FOR_PAIRS:
-        history = MINIMIZE_OPTIONS.make(keywords).history
-        pairs, views["pairs"] = gate.output(NUMPY, (2 * (history if history > 0 else 10), count), "float64")
+        most = MINIMIZE_OPTIONS.make(keywords).max_pairs
+        pairs, views["pairs"] = gate.output(NUMPY, (2 * (most if most > 0 else 10), count), "float64")
     report = fields["report"] = descend(problem, progress, keywords, **views)
     if "pairs" in views:
         fields["hess_inv"] = LbfgsInvHessProduct(*(pairs[k : 2 * report.pair_count : 2] for k in (0, 1)))

@@ -82,7 +82,7 @@ class Reader:
     """Copies the fields of one kind of struct, with text decoded and the given enumerations named."""
 
     def __init__(self, struct: Any, **names: list[str]) -> None:
-        self._fields = [name for name, _ in struct._fields_ if name != "size"]
+        self._fields = [name for name, _ in struct._fields_ if name not in ("size", "reserved")]
         self._texts = [name for name, kind in struct._fields_ if kind is ctypes.c_char_p]
         self._names = list(names.items())
 

@@ -17,8 +17,8 @@ _OPTIONS = OptionTable(
 
 
 class LevelSets(Record):
-    """`levels` holds each row's level, and `order` the rows by rising level and then by number. Both count from 0. The
-    rows of one level need only rows of lower levels."""
+    """`levels` holds each row's level, and `order` the rows by rising level and then by number. Both count from the
+    matrix's `index_base`. The rows of one level need only rows of lower levels."""
 
     level_count: int
     levels: Array

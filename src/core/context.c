@@ -48,7 +48,7 @@ static const corrie_option option_list[] = {
 };
 
 static const corrie_option_table option_table = {"corrie_context_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+                                                 option_list, .count = CORRIE_COUNT_OF(option_list)};
 
 const corrie_option_table *corrie_context_option_table(void) {
     return &option_table;

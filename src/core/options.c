@@ -138,6 +138,15 @@ static bool is_plausible_size(uint64_t size) {
     return size >= sizeof size && size <= LARGEST_STRUCT && size % sizeof size == 0;
 }
 
+/* A later version adds fields at the end, or in place of `reserved`. */
+static bool sets_unknown_field(const corrie_option_table *table, const char *given, size_t size) {
+    for (size_t at = table->size; at < size; at++)
+        if (given[at] != 0)
+            return true;
+    const size_t reserved = table->reserved_offset;
+    return reserved > 0 && reserved < size && *(const int32_t *)(given + reserved) != 0;
+}
+
 corrie_status corrie_options_read(corrie_context *context, const corrie_option_table *table, const void *given,
                                   void *options) {
     memcpy(options, table->defaults, table->size);
@@ -147,10 +156,9 @@ corrie_status corrie_options_read(corrie_context *context, const corrie_option_t
     if (!is_plausible_size(size))
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "the options were not initialised: call %s_init() first",
                            table->struct_name);
-    for (size_t at = table->size; at < size; at++)
-        if (((const char *)given)[at] != 0)
-            return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "%s sets a field that this version of Corrie, %s, lacks",
-                               table->struct_name, corrie_version());
+    if (sets_unknown_field(table, given, size))
+        return CORRIE_FAIL(context, CORRIE_UNSUPPORTED, "%s sets a field that this version of Corrie, %s, lacks",
+                           table->struct_name, corrie_version());
     memcpy(options, given, size < table->size ? size : table->size);
     *(uint64_t *)options = table->size;
 

@@ -12,6 +12,7 @@ struct corrie_option_table {
     const void *defaults; /* a whole struct */
     const corrie_option *options;
     int count;
+    size_t reserved_offset; /* of an int32_t that must be 0, or 0 if the struct has none */
 };
 
 /* Choices that several tables have. */

@@ -32,8 +32,12 @@ static const corrie_option option_list[] = {
      .help = "the number of the first row and column"},
 };
 
-static const corrie_option_table option_table = {"corrie_inverse_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+static const corrie_option_table option_table = {"corrie_inverse_options",
+                                                 sizeof default_options,
+                                                 &default_options,
+                                                 option_list,
+                                                 .count = CORRIE_COUNT_OF(option_list),
+                                                 .reserved_offset = offsetof(corrie_inverse_options, reserved)};
 
 const corrie_option_table *corrie_inverse_option_table(void) {
     return &option_table;

@@ -74,7 +74,8 @@ static bool crawls_to_zero(const corrie_fit_run *run, const corrie_trial *trial,
 static bool is_worth_searching(const corrie_fit_run *run, const corrie_proposal *proposal, corrie_trial last) {
     last.cost = run->report.final_cost;
     last.potential = corrie_proposed_fall(proposal);
-    return run->options.line_search != CORRIE_FIT_SEARCH_BACKTRACKING && proposal->length == 1 &&
+    const corrie_line_search search = run->options.line_search;
+    return (search == CORRIE_LINE_SEARCH_WOLFE || search == CORRIE_LINE_SEARCH_BRENT) && proposal->length == 1 &&
            run->strategy.damping == 0 && !corrie_may_be_rounding(&run->rule, &last);
 }
 
@@ -203,7 +204,7 @@ static corrie_status read_options(corrie_context *context, const corrie_fit_opti
     if (is_damped && options->linear_solver == CORRIE_LINEAR_TRIANGULAR)
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT,
                            "a triangular solve has no damping, so its method is auto or gauss-newton");
-    if (options->line_search != CORRIE_FIT_SEARCH_BACKTRACKING && options->method != CORRIE_FIT_GAUSS_NEWTON)
+    if (options->line_search != CORRIE_LINE_SEARCH_AUTO && options->method != CORRIE_FIT_GAUSS_NEWTON)
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "line_search applies only to the method gauss-newton");
     return CORRIE_OK;
 }

@@ -6,7 +6,7 @@
 static const char *const method_names[] = {"auto", "lm", "gauss-newton", "dogleg", NULL};
 static const char *const linear_solver_names[] = {
     "auto", "dense-cholesky", "pcg", "sparse-cholesky", "dense-qr", "sparse-qr", "lsmr", "triangular", NULL};
-static const char *const line_search_names[] = {"backtracking", "wolfe", "brent", NULL};
+static const char *const line_search_names[] = {"auto", "wolfe", "brent", "backtracking", NULL};
 
 static const corrie_fit_options defaults = {
     .size = sizeof(corrie_fit_options),
@@ -23,7 +23,7 @@ static const corrie_option option_list[] = {
     {CORRIE_OPTION_OF(corrie_fit_options, linear_solver), .kind = CORRIE_OPTION_CHOICE, .choices = linear_solver_names,
      .help = "how each step's linear system is solved"},
     {CORRIE_OPTION_OF(corrie_fit_options, line_search), .kind = CORRIE_OPTION_CHOICE, .choices = line_search_names,
-     .help = "how gauss-newton finds the length of a step"},
+     .help = "how gauss-newton finds the length of a step; auto is backtracking"},
     {CORRIE_OPTION_OF(corrie_fit_options, max_iterations), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1,
      .maximum = INFINITY, .help = "the most trial steps"},
     {CORRIE_OPTION_OF(corrie_fit_options, tolerance), .kind = CORRIE_OPTION_REAL, .may_be_auto = 1, .maximum = 1,
@@ -38,8 +38,12 @@ static const corrie_option option_list[] = {
      .maximum = INFINITY, .help = "the largest norm of the residuals at a root"},
 };
 
-static const corrie_option_table option_table = {"corrie_fit_options", sizeof defaults, &defaults, option_list,
-                                                 CORRIE_COUNT_OF(option_list)};
+static const corrie_option_table option_table = {"corrie_fit_options",
+                                                 sizeof defaults,
+                                                 &defaults,
+                                                 option_list,
+                                                 .count = CORRIE_COUNT_OF(option_list),
+                                                 .reserved_offset = offsetof(corrie_fit_options, reserved)};
 
 const corrie_option_table *corrie_fit_option_table(void) {
     return &option_table;

@@ -26,7 +26,7 @@ static corrie_status evaluate(void *data, corrie_line_point *point) {
 }
 
 corrie_status corrie_run_search(corrie_fit_run *run, const corrie_proposal *proposal, corrie_trial *trial) {
-    const bool is_brent = run->options.line_search == CORRIE_FIT_SEARCH_BRENT;
+    const bool is_brent = run->options.line_search == CORRIE_LINE_SEARCH_BRENT;
     path along = {&run->mover, .step = proposal->step};
     const corrie_line line = {.evaluate = evaluate,
                               .data = &along,

@@ -39,7 +39,7 @@ static const corrie_option fields[] = {
 };
 
 static const corrie_option_table option_table = {"corrie_file_options", sizeof defaults, &defaults, fields,
-                                                 CORRIE_COUNT_OF(fields)};
+                                                 .count = CORRIE_COUNT_OF(fields)};
 
 void corrie_file_options_init(corrie_file_options *options, size_t size) {
     corrie_options_init(&option_table, options, size);

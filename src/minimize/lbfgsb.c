@@ -27,7 +27,7 @@ static void offer_next_pair(corrie_descent *descent) {
 
 static corrie_status start(corrie_descent *descent, int *totals) {
     corrie_arena *arena = &descent->arena;
-    const int pairs = (int)corrie_min(descent->options.history, corrie_max(descent->options.max_iterations, 1));
+    const int pairs = (int)corrie_min(descent->options.max_pairs, corrie_max(descent->options.max_iterations, 1));
     const bool bounded = descent->space->lower != NULL;
     limited_memory *memory = descent->memory = corrie_host_zeros(arena, 1, sizeof *memory);
     CORRIE_TRY(arena->status);

@@ -9,7 +9,7 @@ static const corrie_minimize_method_steps *const methods[] = {[CORRIE_MINIMIZE_L
                                                               [CORRIE_MINIMIZE_POLAK_RIBIERE] = &corrie_polak_ribiere};
 
 enum {
-    USUAL_HISTORY = 10
+    USUAL_PAIRS = 10
 };
 
 typedef struct minimisation {
@@ -176,13 +176,15 @@ static corrie_status read_options(const corrie_problem *problem, const corrie_mi
                                   corrie_minimize_options *options) {
     CORRIE_TRY(corrie_options_read(problem->context, corrie_minimize_option_table(), given, options));
     const bool is_limited = options->method == CORRIE_MINIMIZE_LBFGSB;
-    if (options->history != CORRIE_AUTO && !is_limited)
-        return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "history applies only to the method lbfgsb");
-    if (options->history == CORRIE_AUTO)
-        options->history = USUAL_HISTORY;
+    if (options->max_pairs != CORRIE_AUTO && !is_limited)
+        return CORRIE_FAIL(problem->context, CORRIE_INVALID_ARGUMENT, "max_pairs applies only to the method lbfgsb");
+    if (options->max_pairs == CORRIE_AUTO)
+        options->max_pairs = USUAL_PAIRS;
+    if (options->line_search == CORRIE_LINE_SEARCH_AUTO)
+        options->line_search = CORRIE_LINE_SEARCH_WOLFE;
     const int64_t n = problem->variables[0].rows;
     CORRIE_TRY(check_result(problem, options->gradient, true, n, 1, "gradient"));
-    CORRIE_TRY(check_result(problem, options->pairs, is_limited, 2 * options->history, n, "pairs"));
+    CORRIE_TRY(check_result(problem, options->pairs, is_limited, 2 * options->max_pairs, n, "pairs"));
     return check_result(problem, options->inverse_hessian, options->method == CORRIE_MINIMIZE_BFGS, n, n,
                         "inverse_hessian");
 }

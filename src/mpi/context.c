@@ -146,8 +146,9 @@ void corrie_mpi_describe(const corrie_context *context, corrie_mpi_info *info) {
     const corrie_group *group = group_of(context);
     corrie_mpi_info ours = {info->size, .ranks = 1};
     if (group)
-        ours = (corrie_mpi_info){info->size,      group->rank,
-                                 group->ranks,    group->bytes_sent,
-                                 group->meetings, corrie_on_gpu(context) && group->takes_device_buffers};
+        ours =
+            (corrie_mpi_info){info->size,      group->rank,
+                              group->ranks,    group->bytes_sent,
+                              group->meetings, .device_buffers = corrie_on_gpu(context) && group->takes_device_buffers};
     memcpy(info, &ours, info->size < sizeof ours ? info->size : sizeof ours);
 }

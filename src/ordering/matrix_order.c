@@ -9,12 +9,14 @@ static const corrie_ordering_options default_options = {.size = sizeof default_o
 static const corrie_option option_list[] = {
     {CORRIE_OPTION_OF(corrie_ordering_options, ordering), .kind = CORRIE_OPTION_CHOICE,
      .choices = corrie_ordering_names, .help = "how to order the rows and columns"},
-    {CORRIE_OPTION_OF(corrie_ordering_options, index_base), .kind = CORRIE_OPTION_FLAG,
-     .help = "count the permutation from 1"},
 };
 
-static const corrie_option_table option_table = {"corrie_ordering_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+static const corrie_option_table option_table = {"corrie_ordering_options",
+                                                 sizeof default_options,
+                                                 &default_options,
+                                                 option_list,
+                                                 .count = CORRIE_COUNT_OF(option_list),
+                                                 .reserved_offset = offsetof(corrie_ordering_options, reserved)};
 
 void corrie_ordering_options_init(corrie_ordering_options *options, size_t size) {
     corrie_options_init(&option_table, options, size);
@@ -74,10 +76,10 @@ static corrie_status order(corrie_matrix *matrix, const corrie_ordering_options 
     const corrie_array rows = corrie_host_array(numbers, CORRIE_INT32, facts->rows, 1);
     const corrie_pattern pattern = {.nodes = (int32_t)facts->rows, .offsets = csr.offsets, .indices = csr.columns};
     if (permutation && is_given)
-        CORRIE_TRY(read_permutation(facts->context, permutation, options->index_base, &rows));
+        CORRIE_TRY(read_permutation(facts->context, permutation, (int32_t)facts->index_base, &rows));
     CORRIE_TRY(corrie_elimination_find(facts->context, &pattern, options->ordering, numbers, elimination));
     if (permutation && !is_given)
-        CORRIE_TRY(write_permutation(elimination, permutation, options->index_base, &rows));
+        CORRIE_TRY(write_permutation(elimination, permutation, (int32_t)facts->index_base, &rows));
     return CORRIE_OK;
 }
 
@@ -97,7 +99,7 @@ corrie_status corrie_matrix_order(corrie_matrix *matrix, const corrie_ordering_o
     const corrie_status status = order(matrix, &checked, permutation, &work, &elimination);
     if (status == CORRIE_OK) {
         const corrie_ordering_report ours = {.size = sizeof ours,
-                                             .ordering = corrie_ordering_names[elimination.ordering],
+                                             .ordering = elimination.ordering,
                                              .factor_nonzeros = elimination.factor_nonzeros,
                                              .factor_flops = elimination.factor_flops,
                                              .tree_height = elimination.tree_height,

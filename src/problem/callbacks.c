@@ -33,7 +33,7 @@ static const corrie_option option_list[] = {
 };
 
 static const corrie_option_table option_table = {"corrie_callbacks", sizeof defaults, &defaults, option_list,
-                                                 CORRIE_COUNT_OF(option_list)};
+                                                 .count = CORRIE_COUNT_OF(option_list)};
 
 const corrie_option_table *corrie_callbacks_option_table(void) {
     return &option_table;
@@ -60,16 +60,17 @@ static corrie_status check_callbacks(corrie_context *context, const corrie_callb
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "relative_step is too small for single precision");
     if (precision == CORRIE_SINGLE && (given->typical_size < 1e-30 || given->typical_size > 1e30))
         return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "typical_size is out of the range of single precision");
-    if (!given->row_offsets != !given->columns)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "a pattern needs both `row_offsets` and `columns`");
-    if (given->columns) {
+    if (!given->row_offsets != !given->col_indices)
+        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "a pattern needs both `row_offsets` and `col_indices`");
+    if (given->col_indices) {
         CORRIE_TRY(corrie_array_check(context, given->row_offsets, given->residual_count + 1, 1, "row_offsets"));
-        CORRIE_TRY(corrie_array_check(context, given->columns, -1, 1, "columns"));
+        CORRIE_TRY(corrie_array_check(context, given->col_indices, -1, 1, "col_indices"));
     }
-    const int64_t entries = given->columns ? given->columns->rows : given->residual_count * given->variable_count;
+    const int64_t entries =
+        given->col_indices ? given->col_indices->rows : given->residual_count * given->variable_count;
     if (entries >= INT32_MAX)
         return CORRIE_FAIL(context, CORRIE_TOO_LARGE, "the Jacobian would have %lld entries: the limit is 2^31 - 2%s",
-                           (long long)entries, given->columns ? "" : ", so give its pattern");
+                           (long long)entries, given->col_indices ? "" : ", so give its pattern");
     return CORRIE_OK;
 }
 
@@ -91,8 +92,8 @@ static corrie_status take_pattern(corrie_callback_state *state) {
     const corrie_entries entries = {.rows = given->residual_count,
                                     .cols = given->variable_count,
                                     .offsets = given->row_offsets,
-                                    .col_indices = given->columns,
-                                    .values = given->columns, /* only their number is read */
+                                    .col_indices = given->col_indices,
+                                    .values = given->col_indices, /* only their number is read */
                                     .options.index_base = given->index_base};
     corrie_arena scratch = {.context = context};
     corrie_assembly assembly = {.arena.context = context};
@@ -100,7 +101,7 @@ static corrie_status take_pattern(corrie_callback_state *state) {
     corrie_status status = corrie_assemble_pattern(context, &entries, 0, &scratch, &assembly, &csr);
     if (status == CORRIE_OK)
         status = keep_pattern(state, &csr);
-    state->given_count = given->columns->rows;
+    state->given_count = given->col_indices->rows;
     state->sources = (corrie_entry_sources){assembly.sources, assembly.runs};
     corrie_arena_adopt(&state->arena, &assembly.arena);
     corrie_arena_release(&scratch);
@@ -113,9 +114,9 @@ static corrie_status fill_state(corrie_callback_state *state, corrie_precision p
     const size_t size = corrie_real_size(precision);
     state->given_count = m * n;
     state->pattern = (corrie_rows){m, m * n, (int32_t)n, .single = precision == CORRIE_SINGLE};
-    if (state->given.columns)
+    if (state->given.col_indices)
         CORRIE_TRY(take_pattern(state));
-    state->given.row_offsets = state->given.columns = NULL;
+    state->given.row_offsets = state->given.col_indices = NULL;
     state->point = corrie_backend_alloc(arena, n, size);
     state->residuals = corrie_backend_alloc(arena, m, size);
     state->factors = corrie_backend_alloc(arena, m, sizeof *state->factors);

@@ -28,7 +28,7 @@ static const corrie_option option_list[] = {
 };
 
 static const corrie_option_table option_table = {"corrie_objective", sizeof defaults, &defaults, option_list,
-                                                 CORRIE_COUNT_OF(option_list)};
+                                                 .count = CORRIE_COUNT_OF(option_list)};
 
 const corrie_option_table *corrie_objective_option_table(void) {
     return &option_table;

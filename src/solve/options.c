@@ -1,13 +1,13 @@
 #include <float.h>
 
 #include "core/options.h"
+#include "ordering/ordering.h"
 #include "solve/method.h"
 
 const char *const corrie_method_names[] = {"auto",  "cg",   "cholesky", "triangular", "bicgstab",
                                            "gmres", "lsqr", "lsmr",     "qr",         NULL};
 static const char *const preconditioner_names[] = {"auto",     "none", "jacobi", "block-jacobi",
                                                    "callback", "ic0",  "ilu0",   NULL};
-static const char *const ordering_names[] = {"auto", "minimum-degree", "dissection", "natural", "given", NULL};
 
 static const corrie_solver_options default_options = {
     .size = sizeof(corrie_solver_options),
@@ -37,7 +37,7 @@ static const corrie_option option_list[] = {
      .maximum = 32, .help = "rows in a block of block-jacobi"},
     {CORRIE_OPTION_OF(corrie_solver_options, restart), .kind = CORRIE_OPTION_INTEGER, .may_be_auto = 1, .minimum = 1,
      .maximum = 1000, .help = "iterations between GMRES's restarts"},
-    {CORRIE_OPTION_OF(corrie_solver_options, ordering), .kind = CORRIE_OPTION_CHOICE, .choices = ordering_names,
+    {CORRIE_OPTION_OF(corrie_solver_options, ordering), .kind = CORRIE_OPTION_CHOICE, .choices = corrie_ordering_names,
      .help = "the fill-reducing ordering for Cholesky or QR"},
     {CORRIE_OPTION_OF(corrie_solver_options, single_factor), .kind = CORRIE_OPTION_FLAG,
      .help = "factor in single precision, and refine"},
@@ -60,7 +60,7 @@ static const corrie_option option_list[] = {
 };
 
 static const corrie_option_table option_table = {"corrie_solver_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+                                                 option_list, .count = CORRIE_COUNT_OF(option_list)};
 
 const corrie_option_table *corrie_solver_option_table(void) {
     return &option_table;

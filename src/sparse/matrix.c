@@ -17,8 +17,12 @@ static const corrie_option option_list[] = {
      .help = "keep one triangle of a symmetric matrix; on the GPU, last bits then vary between runs"},
 };
 
-static const corrie_option_table option_table = {"corrie_matrix_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+static const corrie_option_table option_table = {"corrie_matrix_options",
+                                                 sizeof default_options,
+                                                 &default_options,
+                                                 option_list,
+                                                 .count = CORRIE_COUNT_OF(option_list),
+                                                 .reserved_offset = offsetof(corrie_matrix_options, reserved)};
 
 const corrie_option_table *corrie_matrix_option_table(void) {
     return &option_table;
@@ -384,7 +388,7 @@ void corrie_matrix_describe(const corrie_matrix *matrix, corrie_matrix_info *inf
                                .nonzeros = matrix->split ? matrix->split->total_nonzeros : facts->nonzeros,
                                .resident_bytes = matrix->resident_bytes,
                                .streamed_bytes = storage ? storage->streamed_bytes : 0,
-                               .format = storage ? storage->format : "callbacks",
+                               .storage = storage ? storage->format : "callbacks",
                                .precision = facts->precision,
                                .half_storage = facts->half};
     ours.resident_bytes += matrix->transposed ? matrix->transposed->resident_bytes : 0;

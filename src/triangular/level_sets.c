@@ -16,8 +16,12 @@ static const corrie_option option_list[] = {
      .help = "take the diagonal as ones"},
 };
 
-static const corrie_option_table option_table = {"corrie_triangular_options", sizeof default_options, &default_options,
-                                                 option_list, CORRIE_COUNT_OF(option_list)};
+static const corrie_option_table option_table = {"corrie_triangular_options",
+                                                 sizeof default_options,
+                                                 &default_options,
+                                                 option_list,
+                                                 .count = CORRIE_COUNT_OF(option_list),
+                                                 .reserved_offset = offsetof(corrie_triangular_options, reserved)};
 
 void corrie_triangular_options_init(corrie_triangular_options *options, size_t size) {
     corrie_options_init(&option_table, options, size);
@@ -47,10 +51,19 @@ static corrie_status check_outputs(const corrie_matrix_facts *facts, const level
     return CORRIE_OK;
 }
 
-static corrie_status store(corrie_context *context, const corrie_array *to, const corrie_arena *scratch,
+/* `from` counts from 0. Another base is added on the host. */
+static corrie_status store(const corrie_matrix_facts *facts, const corrie_array *to, corrie_arena *scratch,
                            const int32_t *from) {
     const corrie_array view = corrie_backend_array(scratch->context, from, CORRIE_INT32, to->rows, 1);
-    return corrie_array_copy(context, to, &view);
+    if (facts->index_base == 0)
+        return corrie_array_copy(facts->context, to, &view);
+    int32_t *numbers = corrie_host_alloc(scratch, to->rows, sizeof *numbers);
+    CORRIE_TRY(scratch->status);
+    const corrie_array on_host = corrie_host_array(numbers, CORRIE_INT32, to->rows, 1);
+    CORRIE_TRY(corrie_array_copy(facts->context, &on_host, &view));
+    for (int64_t k = 0; k < to->rows; k++)
+        numbers[k] += (int32_t)facts->index_base;
+    return corrie_array_copy(facts->context, to, &on_host);
 }
 
 static corrie_status store_level_sets(const corrie_matrix_facts *facts, const int32_t *levels, int64_t count,
@@ -58,13 +71,13 @@ static corrie_status store_level_sets(const corrie_matrix_facts *facts, const in
     if (outputs->count)
         *outputs->count = count;
     if (outputs->levels)
-        CORRIE_TRY(store(facts->context, outputs->levels, scratch, levels));
+        CORRIE_TRY(store(facts, outputs->levels, scratch, levels));
     if (!outputs->order)
         return CORRIE_OK;
     int32_t *order = corrie_backend_alloc(scratch, facts->rows, sizeof *order);
     CORRIE_TRY(scratch->status);
     CORRIE_TRY(corrie_order_by_level(scratch->context, facts->rows, levels, count, order));
-    return store(facts->context, outputs->order, scratch, order);
+    return store(facts, outputs->order, scratch, order);
 }
 
 static corrie_status find_level_sets(corrie_matrix *matrix, corrie_triangle triangle, corrie_arena *scratch,
@@ -84,17 +97,6 @@ static corrie_status level_sets(corrie_matrix *matrix, corrie_triangle triangle,
     corrie_arena scratch;
     CORRIE_TRY(corrie_open_pattern_scratch(matrix, &scratch));
     return corrie_matrix_close_scratch(matrix, &scratch, find_level_sets(matrix, triangle, &scratch, outputs));
-}
-
-corrie_status corrie_matrix_levels(corrie_matrix *matrix, int64_t *levels) {
-    if (!matrix)
-        return CORRIE_INVALID_ARGUMENT;
-    corrie_context *context = corrie_matrix_facts_of(matrix)->context;
-    if (!levels)
-        return CORRIE_FAIL(context, CORRIE_INVALID_ARGUMENT, "there is no place for the levels");
-    const int caller_device = corrie_enter(context);
-    return corrie_leave(context, caller_device,
-                        level_sets(matrix, CORRIE_TRIANGLE_LOWER, &(level_outputs){.count = levels}));
 }
 
 corrie_status corrie_matrix_level_sets(corrie_matrix *matrix, corrie_triangle triangle, const corrie_array *levels,

@@ -80,7 +80,7 @@ def test_a_bundle_file(scene):
         (["log(x)", "--start=x=-1"], "not finite"),
         (["x^2", "--start=x=1", "--method=lm"], "lbfgsb"),
         (["x^2", "--start=x=1", "--method=bfgs", "--bounds=x=0:"], "takes bounds"),
-        (["x^2", "--start=x=1", "--method=bfgs", "--history=3"], "history"),
+        (["x^2", "--start=x=1", "--method=bfgs", "--max-pairs=3"], "pairs"),
         (["absent.corrie"], "absent.corrie"),
     ],
 )

@@ -39,6 +39,24 @@ static void option_structs_may_be_older_or_newer(void **state) {
     check_creation(&options.known, CORRIE_UNSUPPORTED, "lacks");
 }
 
+static void reserved_fields_must_stay_zero(void **state) {
+    const struct {
+        const corrie_option_table *table;
+        size_t offset;
+    } cases[] = {{corrie_matrix_option_table(), offsetof(corrie_matrix_options, reserved)},
+                 {corrie_ordering_option_table(), offsetof(corrie_ordering_options, reserved)},
+                 {corrie_triangular_option_table(), offsetof(corrie_triangular_options, reserved)},
+                 {corrie_inverse_option_table(), offsetof(corrie_inverse_options, reserved)},
+                 {corrie_fit_option_table(), offsetof(corrie_fit_options, reserved)}};
+    for (int k = 0; k < CORRIE_COUNT_OF(cases); k++) {
+        uint64_t given[64], read[64];
+        corrie_options_init(cases[k].table, given, cases[k].table->size);
+        assert_ok(*state, corrie_options_read(*state, cases[k].table, given, read));
+        ((char *)given)[cases[k].offset + 3] = 1;
+        assert_fails(*state, corrie_options_read(*state, cases[k].table, given, read), CORRIE_UNSUPPORTED, "lacks");
+    }
+}
+
 static void reports_may_be_older(void **state) {
     corrie_context_info info = {.size = offsetof(corrie_context_info, device), .memory_peak = 77};
     corrie_context_describe(*state, &info);
@@ -143,6 +161,7 @@ static void replay_runs_on_the_callers_stream(void **state) {
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(options_are_validated),
     cmocka_unit_test(option_structs_may_be_older_or_newer),
+    cmocka_unit_test(reserved_fields_must_stay_zero),
     cmocka_unit_test(reports_may_be_older),
     cmocka_unit_test(options_are_parsed),
     cmocka_unit_test(cuda_never_falls_back_and_auto_spares_small_jobs),

@@ -14,7 +14,7 @@ static test_problem open_variant(corrie_context *context, const char *text, int 
     test_problem test = test_problem_open(context, text, variant % 2 ? CORRIE_SINGLE : CORRIE_DOUBLE);
     test.options.method = (corrie_fit_method)(CORRIE_FIT_LM + variant / 2);
     if (test.options.method == CORRIE_FIT_GAUSS_NEWTON && variant % 2 == 0)
-        test.options.line_search = CORRIE_FIT_SEARCH_WOLFE;
+        test.options.line_search = CORRIE_LINE_SEARCH_WOLFE;
     return test;
 }
 

@@ -9,18 +9,18 @@
 static const struct {
     corrie_fit_method method;
     corrie_linear_solver solver;
-    corrie_fit_line_search search;
+    corrie_line_search search;
 } settings[] = {
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_BACKTRACKING},
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_WOLFE},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINE_SEARCH_AUTO},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_LINE_SEARCH_WOLFE},
     {CORRIE_FIT_LM, CORRIE_LINEAR_AUTO, 0},
     {CORRIE_FIT_LM, CORRIE_LINEAR_SPARSE_CHOLESKY, 0},
     {CORRIE_FIT_DOGLEG, CORRIE_LINEAR_AUTO, 0},
     {CORRIE_FIT_DOGLEG, CORRIE_LINEAR_SPARSE_CHOLESKY, 0},
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_BACKTRACKING},
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_FIT_SEARCH_BRENT},
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_WOLFE},
-    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_FIT_SEARCH_BRENT},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_LINE_SEARCH_BACKTRACKING},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_AUTO, CORRIE_LINE_SEARCH_BRENT},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINE_SEARCH_WOLFE},
+    {CORRIE_FIT_GAUSS_NEWTON, CORRIE_LINEAR_SPARSE_CHOLESKY, CORRIE_LINE_SEARCH_BRENT},
 };
 
 static int setting_count(void) {
@@ -51,7 +51,9 @@ static void check_valley(test_problem *test, double x0, double y0, corrie_status
         assert_fails(test->context, test_fit(test), status, "");
         assert_int_equal(test->report.method, test->options.method);
         assert_true(test->report.jacobian_evaluations > 0);
-        assert_true(test->options.line_search || test->report.cost_evaluations == test->report.iterations);
+        assert_true(test->options.line_search == CORRIE_LINE_SEARCH_WOLFE ||
+                    test->options.line_search == CORRIE_LINE_SEARCH_BRENT ||
+                    test->report.cost_evaluations == test->report.iterations);
         test_get_variables(test, "v", p, 1, 2);
         assert_near(p[0], x, 1e-6);
         assert_near(p[1], y, 1e-6);
@@ -156,7 +158,7 @@ static void gauss_newton_does_not_jam_near_a_bound(void **state) {
         for (int search = 0; search < 3; search++) {
             test_set_variables(&test, "v", start, N, 1);
             assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
-            test.options.line_search = (corrie_fit_line_search)search;
+            test.options.line_search = (corrie_line_search)search;
             assert_ok(*state, test_fit(&test));
             test_get_variables(&test, "v", x, N, 1);
             check_optimality(x, rows);
@@ -173,13 +175,13 @@ static void brents_search_finds_the_minimum_along_a_step(void **state) {
     test.options.method = CORRIE_FIT_GAUSS_NEWTON;
     for (int search = 1; search < 3; search++) {
         double x = 3;
-        test.options.line_search = (corrie_fit_line_search)search;
+        test.options.line_search = (corrie_line_search)search;
         test.options.max_iterations = 1;
         test_set_variables(&test, "v", &x, 1, 1);
         assert_fails(*state, test_fit(&test), CORRIE_ITERATION_LIMIT, "");
         test_get_variables(&test, "v", &x, 1, 1);
         const double slope = fabs(atan(x - 1) / (1 + (x - 1) * (x - 1))), first_slope = atan(2) / 5;
-        assert_true(fabs(x - 1) < 2 && slope <= (search == CORRIE_FIT_SEARCH_BRENT ? 0.01 : 0.9) * first_slope);
+        assert_true(fabs(x - 1) < 2 && slope <= (search == CORRIE_LINE_SEARCH_BRENT ? 0.01 : 0.9) * first_slope);
     }
     test.options.method = CORRIE_FIT_LM;
     assert_fails(*state, test_fit(&test), CORRIE_INVALID_ARGUMENT, "line_search");

@@ -46,7 +46,7 @@ static void check_box(corrie_context *context, int64_t n, int64_t history, corri
     test.lower = lower;
     test.upper = upper;
     test.precision = precision;
-    test.options.history = history;
+    test.options.max_pairs = history;
     test.options.line_search = seed % 4 ? CORRIE_LINE_SEARCH_WOLFE : CORRIE_LINE_SEARCH_BRENT;
     test.options.tolerance = precision == CORRIE_SINGLE ? 1e-4 : 1e-11;
     assert_ok(context, test_minimize(&test, x));
@@ -83,7 +83,7 @@ static void takes_the_same_steps_as_the_cpu_with_a_long_history(void **state) {
         test_minimum test = test_minimum_of(side ? cpu : *state, test_rosenbrock, NULL, N);
         test.lower = lower;
         test.upper = upper;
-        test.options.history = 35;
+        test.options.max_pairs = 35;
         test.options.max_iterations = 40;
         assert_int_equal(test_minimize(&test, x[side]), CORRIE_ITERATION_LIMIT);
         assert_int_equal(test.report.pair_count, 35);
@@ -125,7 +125,7 @@ static void a_nan_shortens_the_step_but_is_refused_at_the_start(void **state) {
         double x[2] = {0.3, 0.2};
         test_minimum test = test_minimum_of(*state, entropy, &refusals, 2);
         test.options.method = k / 2;
-        test.options.line_search = k % 2;
+        test.options.line_search = k % 2 ? CORRIE_LINE_SEARCH_BRENT : CORRIE_LINE_SEARCH_WOLFE;
         assert_ok(*state, test_minimize(&test, x));
         assert_true(refusals > 0);
         assert_near(x[1], exp(-7), 1e-8);
@@ -158,7 +158,7 @@ static void a_wrong_gradient_is_named(void **state) {
             double x[2] = {-1.2, 1};
             test_minimum test = test_minimum_of(*state, faulty, &kind, 2);
             test.options.method = k / 2 % TEST_METHODS;
-            test.options.line_search = k % 2;
+            test.options.line_search = k % 2 ? CORRIE_LINE_SEARCH_BRENT : CORRIE_LINE_SEARCH_WOLFE;
             test.lower = k == 2 * TEST_METHODS ? lower : NULL;
             test.upper = upper;
             assert_fails(*state, test_minimize(&test, x), CORRIE_WRONG_GRADIENT, "the gradient is wrong");
@@ -260,9 +260,9 @@ static void refuses_what_a_method_cannot_honour(void **state) {
     test.options.inverse_hessian = &square;
     assert_fails(*state, test_minimize(&test, x), CORRIE_INVALID_ARGUMENT, "no result of this method");
     test.options.method = CORRIE_MINIMIZE_BFGS;
-    test.options.history = 5;
-    assert_fails(*state, test_minimize(&test, x), CORRIE_INVALID_ARGUMENT, "history applies only");
-    test.options.history = CORRIE_AUTO;
+    test.options.max_pairs = 5;
+    assert_fails(*state, test_minimize(&test, x), CORRIE_INVALID_ARGUMENT, "max_pairs applies only");
+    test.options.max_pairs = CORRIE_AUTO;
     test.lower = test.upper = (const double[]){0, 0};
     assert_fails(*state, test_minimize(&test, x), CORRIE_INVALID_ARGUMENT, "only the method lbfgsb takes bounds");
     test = test_minimum_of(*state, test_rosenbrock, NULL, 20001);

@@ -9,35 +9,37 @@ enum {
 };
 
 /* An arrow that points up: row 0 is joined to every other. Only the lower triangle is given. */
-static corrie_status make_arrow(corrie_context *context, int64_t cols, corrie_matrix **matrix) {
+static corrie_status make_arrow(corrie_context *context, int64_t cols, int32_t base, corrie_matrix **matrix) {
     int32_t i[2 * N], j[2 * N];
     double values[2 * N];
     for (int32_t k = 0; k < 2 * N; k++) {
-        i[k] = k % N;
-        j[k] = k < N ? k : 0;
+        i[k] = base + k % N;
+        j[k] = base + (k < N ? k : 0);
         values[k] = 1;
     }
     const corrie_array rows = corrie_host_array(i, CORRIE_INT32, CORRIE_COUNT_OF(i), 1);
     const corrie_array columns = corrie_host_array(j, CORRIE_INT32, CORRIE_COUNT_OF(j), 1);
     const corrie_array entries = corrie_host_array(values, CORRIE_FLOAT64, CORRIE_COUNT_OF(values), 1);
-    return corrie_matrix_from_triplets(context, N, cols, &rows, &columns, &entries, NULL, matrix);
+    corrie_matrix_options options;
+    corrie_matrix_options_init(&options, sizeof options);
+    options.index_base = base;
+    return corrie_matrix_from_triplets(context, N, cols, &rows, &columns, &entries, &options, matrix);
 }
 
-static corrie_ordering_options options_for(corrie_ordering_method ordering, int32_t index_base) {
+static corrie_ordering_options options_for(corrie_ordering_method ordering) {
     corrie_ordering_options options;
     corrie_ordering_options_init(&options, sizeof options);
     options.ordering = ordering;
-    options.index_base = index_base;
     return options;
 }
 
 static void an_arrow_is_turned_round(void **state) {
     corrie_matrix *matrix;
-    assert_ok(*state, make_arrow(*state, N, &matrix));
+    assert_ok(*state, make_arrow(*state, N, 0, &matrix));
     corrie_ordering_report report = {.size = sizeof report};
-    corrie_ordering_options options = options_for(CORRIE_ORDERING_NATURAL, 0);
+    corrie_ordering_options options = options_for(CORRIE_ORDERING_NATURAL);
     assert_ok(*state, corrie_matrix_order(matrix, &options, NULL, &report));
-    assert_string_equal(report.ordering, "natural");
+    assert_int_equal(report.ordering, CORRIE_ORDERING_NATURAL);
     assert_int_equal(report.factor_nonzeros, N * (N + 1) / 2);
     assert_int_equal(report.tree_height, N);
     assert_near(report.factor_flops, N * (N + 1) * (2 * N + 1) / 6.0, 1e-6);
@@ -45,7 +47,9 @@ static void an_arrow_is_turned_round(void **state) {
     int64_t order[N] = {0};
     const corrie_array permutation = corrie_host_array(order, CORRIE_INT64, N, 1);
     for (int32_t base = 0; base < 2; base++) {
-        options = options_for(CORRIE_ORDERING_AUTO, base);
+        corrie_matrix_destroy(matrix);
+        assert_ok(*state, make_arrow(*state, N, base, &matrix));
+        options = options_for(CORRIE_ORDERING_AUTO);
         assert_ok(*state, corrie_matrix_order(matrix, &options, &permutation, NULL));
         assert_int_equal(order[N - 1], base);
         options.ordering = CORRIE_ORDERING_GIVEN;
@@ -57,16 +61,16 @@ static void an_arrow_is_turned_round(void **state) {
 
 static void bad_arguments_are_refused(void **state) {
     corrie_matrix *matrix;
-    assert_ok(*state, make_arrow(*state, N + 1, &matrix));
+    assert_ok(*state, make_arrow(*state, N + 1, 0, &matrix));
     assert_fails(*state, corrie_matrix_order(matrix, NULL, NULL, NULL), CORRIE_INVALID_ARGUMENT, "square");
     corrie_matrix_destroy(matrix);
 
-    assert_ok(*state, make_arrow(*state, N, &matrix));
+    assert_ok(*state, make_arrow(*state, N, 0, &matrix));
     double order[N];
     for (int k = 0; k < N; k++)
         order[k] = k;
     corrie_array permutation = corrie_host_array(order, CORRIE_FLOAT64, N, 1);
-    const corrie_ordering_options given = options_for(CORRIE_ORDERING_GIVEN, 0);
+    const corrie_ordering_options given = options_for(CORRIE_ORDERING_GIVEN);
     assert_fails(*state, corrie_matrix_order(matrix, &given, NULL, NULL), CORRIE_INVALID_ARGUMENT, "permutation");
     const double wrong[] = {3, -1, N, 7.5, 1e30};
     for (int k = 0; k < 5; k++) {
@@ -78,7 +82,7 @@ static void bad_arguments_are_refused(void **state) {
     assert_fails(*state, corrie_matrix_order(matrix, NULL, &permutation, NULL), CORRIE_INVALID_ARGUMENT, "type");
     permutation = corrie_host_array(order, CORRIE_FLOAT64, N - 1, 1);
     assert_fails(*state, corrie_matrix_order(matrix, NULL, &permutation, NULL), CORRIE_INVALID_ARGUMENT, "permutation");
-    const corrie_ordering_options unknown = options_for((corrie_ordering_method)9, 0);
+    const corrie_ordering_options unknown = options_for((corrie_ordering_method)9);
     assert_fails(*state, corrie_matrix_order(matrix, &unknown, NULL, NULL), CORRIE_INVALID_ARGUMENT, "ordering");
     corrie_matrix_destroy(matrix);
 }
@@ -112,7 +116,7 @@ static corrie_status order_an_arrow(corrie_context *context) {
     int32_t order[N] = {0};
     const corrie_array permutation = corrie_host_array(order, CORRIE_INT32, N, 1);
     corrie_matrix *matrix = NULL;
-    corrie_status status = make_arrow(context, N, &matrix);
+    corrie_status status = make_arrow(context, N, 0, &matrix);
     if (status == CORRIE_OK)
         status = corrie_matrix_order(matrix, NULL, &permutation, NULL);
     corrie_matrix_destroy(matrix);

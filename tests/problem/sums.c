@@ -138,7 +138,7 @@ corrie_status test_sums_open(test_sums *sums) {
     callbacks.jacobian = sums->by_differences ? NULL : jacobian;
     callbacks.data = sums;
     callbacks.row_offsets = sums->is_dense ? NULL : &pattern[0];
-    callbacks.columns = sums->is_dense ? NULL : &pattern[1];
+    callbacks.col_indices = sums->is_dense ? NULL : &pattern[1];
     corrie_problem_destroy(sums->problem);
     const corrie_status status =
         corrie_problem_create_from_callbacks(sums->context, &callbacks, sums->precision, &sums->problem);

@@ -207,7 +207,7 @@ static void bad_callbacks_are_refused(void **state) {
     const corrie_array offsets = corrie_host_array(pattern, CORRIE_INT32, 2, 1);
     const corrie_array columns = corrie_host_array(pattern + 2, CORRIE_INT32, 1, 1);
     bad = good;
-    bad.columns = &columns;
+    bad.col_indices = &columns;
     refuse(*state, &bad, CORRIE_INVALID_ARGUMENT, "both");
     bad.row_offsets = &offsets;
     refuse(*state, &bad, CORRIE_INVALID_DATA, "entry 0 has the column index 1");

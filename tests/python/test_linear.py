@@ -201,7 +201,13 @@ def test_products_and_sums(library):
 
 def test_compressed_arrays_and_levels(device):
     for make in (corrie.Matrix.from_csr, corrie.Matrix.from_csc):
-        assert make(A.shape, A.indptr, A.indices, A.data, device=device).levels() == 13
+        from_0 = corrie.level_sets(make(A.shape, A.indptr, A.indices, A.data, device=device), "lower")
+        matrix = make(A.shape, A.indptr + 1, A.indices + 1, A.data, index_base=1, device=device)
+        for from_1 in (corrie.level_sets(matrix, "lower"), corrie.solve_triangular(matrix, A.diagonal(), "lower")):
+            assert from_0.level_count == from_1.level_count == 13
+            assert np.array_equal(from_1.levels, from_0.levels + 1)
+            assert np.array_equal(from_1.order, from_0.order + 1)
+        assert matrix.order().permutation.min() == 1
     assert corrie.solve(scipy.sparse.csr_array((0, 0)), [], device=device).x.shape == (0,)
 
 

@@ -156,7 +156,7 @@ def test_statuses_and_callbacks(device):
         ({"jac": True}, TypeError, "value and its gradient"),
         ({"jac": lambda x: x[:1]}, corrie.InputError, "gradient has 1 elements"),
         ({"jac": lambda x: x * np.nan}, corrie.InputError, "gradient at the start"),
-        ({"histroy": 3}, TypeError, "did you mean 'history'"),
+        ({"max_piars": 3}, TypeError, "did you mean 'max_pairs'"),
     ],
 )
 def test_what_cannot_be_honoured_is_named(arguments, error, message):

@@ -100,7 +100,7 @@ static void solves_with_scattered_columns(void **state) {
     const corrie_solver_options cg = test_cg_options();
     assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
     if (!corrie_on_gpu(*state))
-        assert_string_equal(test_matrix_info(matrix).format, "column bands");
+        assert_string_equal(test_matrix_info(matrix).storage, "column bands");
     assert_ok(*state, corrie_solver_create(matrix, &cg, &solver));
     double *expected = test_entries_vector(&a, n, 1), *x = test_entries_vector(&a, n, 2);
     assert_ok(*state, test_solve_vector(solver, n, test_entries_times(&a, false, expected), x, NULL));
@@ -135,7 +135,7 @@ static void reports_the_whole_matrix_in_either_storage(void **state) {
         int64_t levels = 0;
         assert_ok(*state, test_entries_to_matrix(*state, &a, &options, &matrix));
         assert_ok(*state, corrie_matrix_frobenius_norm(matrix, &norm));
-        assert_ok(*state, corrie_matrix_levels(matrix, &levels));
+        assert_ok(*state, corrie_matrix_level_sets(matrix, CORRIE_TRIANGLE_LOWER, NULL, NULL, &levels));
         assert_near(norm / expected_norm, 1, 1e-14);
         assert_int_equal(levels, 12 + 9 - 1);
         assert_int_equal(test_matrix_info(matrix).nonzeros, a.count);

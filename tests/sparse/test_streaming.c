@@ -34,7 +34,7 @@ static void answer(corrie_context *context, test_entries *a, bool half, answers 
     assert_ok(context, corrie_matrix_set_values(matrix, &values));
     out->info = test_matrix_info(matrix);
     assert_ok(context, corrie_matrix_frobenius_norm(matrix, &out->norm));
-    assert_ok(context, corrie_matrix_levels(matrix, &out->levels));
+    assert_ok(context, corrie_matrix_level_sets(matrix, CORRIE_TRIANGLE_LOWER, NULL, NULL, &out->levels));
 
     double *b = test_entries_vector(a, ROWS, 1), *x = test_entries_vector(a, ROWS, 2);
     const corrie_array in = corrie_host_array(x, CORRIE_FLOAT64, ROWS, 1);
