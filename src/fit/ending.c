@@ -1,5 +1,7 @@
 #include "fit/ending.h"
 
+#include "fit/root.h"
+
 static const char within_rounding[] = "the cost can fall by no more than its rounding error";
 
 /* An unknown is fine if its term of the magnitude is below this share of the mean. */
@@ -19,11 +21,26 @@ const char *corrie_solved_outright(const corrie_fit_run *run) {
                : NULL;
 }
 
+/* The rounding of one huge variable can cover the whole norm, so each equation must be nearly met by its own measure
+ * too. That test is loose, because least squares spreads one equation's rounding over its neighbours. */
+static corrie_status is_all_rounding(corrie_fit_run *run, double rounding, bool *answer) {
+    *answer = run->options.residual_tolerance == CORRIE_AUTO &&
+              corrie_run_residual_norm(run) <= 16 * fmax(rounding, run->held_rounding);
+    if (!*answer)
+        return CORRIE_OK;
+    double unexcused = 0;
+    run->linearisation = CORRIE_JACOBIAN_STALE;
+    CORRIE_TRY(corrie_unexcused_norm(&run->mover, cbrt(run->rule.rounding), &unexcused));
+    *answer = unexcused <= root_tolerance(run);
+    return CORRIE_OK;
+}
+
 corrie_status corrie_stop_at_minimum(corrie_fit_run *run, const char *reason, double rounding) {
     const double norm = corrie_run_residual_norm(run);
-    const bool is_rounding =
-        run->options.residual_tolerance == CORRIE_AUTO && norm <= 16 * fmax(rounding, run->held_rounding);
-    if (run->options.equations && !corrie_solved_outright(run) && !is_rounding)
+    bool may_stop = !run->options.equations || corrie_solved_outright(run);
+    if (!may_stop)
+        CORRIE_TRY(is_all_rounding(run, rounding, &may_stop));
+    if (!may_stop)
         return CORRIE_FAIL(run->problem->context, CORRIE_NOT_A_ROOT, "not a root: the residuals' norm is %.3g, and %s",
                            norm, reason);
     run->report.stop_reason = reason;

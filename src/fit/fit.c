@@ -12,6 +12,10 @@ static const corrie_strategy_steps *const methods[] = {[CORRIE_FIT_LM] = &corrie
 
 static const int CRAWLING_STEPS = 5;
 
+/* A step that gains less than this has met the floor of a valley, and not a wall. If the fit seemed to have converged
+ * before, that is as good a sign of a minimum. */
+static const double BENT_GAIN = 0.9;
+
 /* With coarse unknowns held, the rest get this many rejections in a row, and this fall in cost. */
 static const int HOLDING_REJECTIONS = 6;
 static const double HOLDING_FALL = 1e-14;
@@ -103,6 +107,8 @@ static corrie_status take_step(corrie_fit_run *run, progress *past) {
     past->most_potential = fmax(past->rejections == 0 ? 0 : past->most_potential, trial->potential);
     past->rejections = accepted ? 0 : past->rejections + 1;
     CORRIE_TRY(corrie_run_conclude(run, &proposal, trial, damping, accepted));
+    if (accepted && corrie_gain_ratio(trial) < BENT_GAIN && !isnan(run->doubted_cost))
+        run->doubted_cost = run->report.final_cost;
     past->crawling_steps = crawls_to_zero(run, trial, damping, last_potential) ? past->crawling_steps + 1 : 0;
     if (past->crawling_steps == CRAWLING_STEPS)
         return corrie_stop_at_minimum(run, "the residuals have fallen below the rounding error of the first ones", 0);

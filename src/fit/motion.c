@@ -139,6 +139,16 @@ void corrie_mover_exchange(corrie_mover *mover, const corrie_snapshot *snapshot)
     corrie_mover_accept(mover);
 }
 
+void corrie_mover_size_unknowns(const corrie_mover *mover, void *sizes) {
+    const corrie_unknowns *unknowns = mover->system->unknowns;
+    for (int k = 0; k < unknowns->table_count; k++) {
+        const corrie_unknown_table *table = &unknowns->tables[k];
+        corrie_pass pass = pass_over(mover, CORRIE_SIZE_UNKNOWN, table);
+        pass.motion.taken = sizes;
+        corrie_pass_each(mover->system->problem->context, (int64_t)table->rows * table->size, &pass);
+    }
+}
+
 /* Counts the unknowns that a pass picks, in the tables from `first` up to `end`. */
 static corrie_status count_unknowns(const corrie_mover *mover, corrie_pass_kind kind, int first, int end,
                                     double negligible, const void *gradient, bool *any) {

@@ -50,6 +50,9 @@ void corrie_mover_save(const corrie_mover *mover, const corrie_snapshot *snapsho
 /* Swaps the values with the snapshot's, and spoils the trial values. */
 void corrie_mover_exchange(corrie_mover *mover, const corrie_snapshot *snapshot);
 
+/* Sets each unknown's real to the larger of 1 and the size of its value. */
+void corrie_mover_size_unknowns(const corrie_mover *mover, void *sizes);
+
 /* From the next freezing on, holds each unknown whose term of the magnitude is above `finest`. Waits to tell whether
  * any others have a scale. */
 corrie_status corrie_mover_hold_coarse(corrie_arena *arena, corrie_mover *mover, double finest, bool *any_left);

@@ -114,14 +114,37 @@ CORRIE_SHARED void find_frozen(const corrie_pass *pass, int64_t k) {
     }
 }
 
+/* The value of the table's k-th unknown; 1 for a rotation. */
+CORRIE_SHARED double value_of_unknown(const corrie_pass *pass, int64_t k) {
+    const corrie_variable_table *table = &pass->motion.table;
+    const int64_t j = k % table->tangent_size;
+    const bool is_additive = j < corrie_manifold_additive_size(pass->motion.manifold, table->size);
+    return is_additive ? get_real(pass->precision, table->values, k / table->tangent_size * table->size + j) : 1;
+}
+
+CORRIE_SHARED void size_unknown(const corrie_pass *pass, int64_t k) {
+    set_real(pass->precision, pass->motion.taken, pass->motion.first_unknown + k,
+             fmax(1.0, fabs(value_of_unknown(pass, k))));
+}
+
+/* A row's term of corrie_unexcused_norm(). */
+CORRIE_SHARED corrie_two_sums unexcused_square(const corrie_pass *pass, int64_t row) {
+    const corrie_rows *rows = &pass->excuse.rows;
+    const int64_t start = corrie_rows_start(rows, row), length = corrie_rows_length(rows, row);
+    double reach = 0;
+    for (int64_t k = 0; k < length; k++)
+        reach += fabs(corrie_rows_value(rows, start + k)) *
+                 get_real(pass->precision, pass->excuse.sizes, corrie_rows_column(rows, start, k));
+    const double residual = get_real(pass->precision, rows->right, row);
+    const corrie_two_sums square = {fabs(residual) > pass->excuse.share * reach ? residual * residual : 0, 0};
+    return square;
+}
+
 /* Counts the unknown if it has a scale and is not held. */
 CORRIE_SHARED corrie_two_sums hold_coarse(const corrie_pass *pass, int64_t k) {
     const corrie_motion *motion = &pass->motion;
-    const corrie_variable_table *table = &motion->table;
-    const int64_t j = k % table->tangent_size, unknown = motion->first_unknown + k;
-    const bool is_additive = j < corrie_manifold_additive_size(motion->manifold, table->size);
-    const double value =
-        is_additive ? get_real(pass->precision, table->values, k / table->tangent_size * table->size + j) : 1;
+    const int64_t unknown = motion->first_unknown + k;
+    const double value = value_of_unknown(pass, k);
     const double scale = get_real(pass->precision, motion->scale, unknown);
     if (scale * value * value > motion->negligible)
         motion->held[unknown] = true;

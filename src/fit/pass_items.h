@@ -20,6 +20,8 @@ CORRIE_SHARED corrie_two_sums corrie_pass_item(corrie_pass_kind kind, const corr
         return hold_coarse(pass, k);
     case CORRIE_COUNT_UNSCALED:
         return count_unscaled(pass, k);
+    case CORRIE_UNEXCUSED_SQUARE:
+        return unexcused_square(pass, k);
     case CORRIE_STEEPEST_DESCENT:
         return steepest_descent(pass, k);
     case CORRIE_COLLECT_RHS:
@@ -51,6 +53,9 @@ CORRIE_SHARED corrie_two_sums corrie_pass_item(corrie_pass_kind kind, const corr
         break;
     case CORRIE_FIND_FROZEN:
         find_frozen(pass, k);
+        break;
+    case CORRIE_SIZE_UNKNOWN:
+        size_unknown(pass, k);
         break;
     case CORRIE_COMBINE:
         combine(pass, k);

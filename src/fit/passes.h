@@ -3,6 +3,7 @@
 #ifndef CORRIE_FIT_PASSES_H
 #define CORRIE_FIT_PASSES_H
 
+#include "dense/rows.h"
 #include "fit/schur.h"
 #include "model/manifold.h"
 
@@ -27,6 +28,8 @@ typedef enum corrie_pass_kind {
     CORRIE_FIND_FROZEN,
     CORRIE_HOLD_COARSE,
     CORRIE_COUNT_UNSCALED,
+    CORRIE_SIZE_UNKNOWN,
+    CORRIE_UNEXCUSED_SQUARE,
     CORRIE_STEEPEST_DESCENT,
     CORRIE_COMBINE,
     CORRIE_PASS_COUNT
@@ -126,6 +129,11 @@ typedef struct corrie_pass {
             void *gradient;
         } eliminated;
         corrie_motion motion;
+        struct {
+            corrie_rows rows;
+            const void *sizes; /* of the unknowns */
+            double share;
+        } excuse;
         struct {
             const void *scale, *newton;
             void *descent, *step; /* `descent` starts as the gradient */

@@ -28,7 +28,7 @@ typedef struct corrie_fit_run {
     double start_seconds, start_compile_seconds;
 
     /* The costs at which the fit went on though it seemed to have converged; or NaN. */
-    double doubted_cost;  /* with new scales, or less damping */
+    double doubted_cost;  /* with new scales, or less damping; or later, at a valley's floor */
     double undamped_cost; /* with less damping */
     double holding_cost;  /* with its coarse unknowns held */
     double held_rounding; /* the length by which rounding those moves the residuals */

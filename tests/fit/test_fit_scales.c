@@ -47,6 +47,30 @@ static void a_huge_variable_does_not_excuse_the_others(void **state) {
     }
 }
 
+/* No number is the first equation's root, and its rounding is larger than the second's least residual. */
+static void a_huge_variable_does_not_excuse_an_equation_without_a_root(void **state) {
+    static const char text[] = "variable v: real[2]\n"
+                               "residual f(p: v, big: real, z: real) { return [p[0] - big - 0.01, p[1]^2 - z] }";
+    for (int is_single = test_is_quick(); is_single < 2; is_single++) {
+        const double big = is_single ? 5e6 : 5e15;
+        test_problem test = test_problem_open(*state, text, is_single ? CORRIE_SINGLE : CORRIE_DOUBLE);
+        test.options.equations = 1;
+        for (int form = 0; form < 8; form += test_is_quick() ? 3 : 1) {
+            const bool has_root = form % 2;
+            double p[2] = {big + 100, 3};
+            test.options.linear_solver = form < 2 ? CORRIE_LINEAR_AUTO : solvers[form / 2 - 1];
+            test_set_variables(&test, "v", p, 1, 2);
+            assert_ok(*state,
+                      test_set_residuals(&test, "f", (double[]){0, big, has_root ? 2 : -1}, 1, (int[]){1, 1, 1, 0}));
+            assert_fails(*state, test_fit(&test), has_root ? CORRIE_OK : CORRIE_NOT_A_ROOT, "");
+            test_get_variables(&test, "v", p, 1, 2);
+            if (has_root)
+                assert_near(p[1], sqrt(2), 1e-5);
+        }
+        test_problem_close(&test);
+    }
+}
+
 /* A line whose slope has absurd units, beside a variable that nothing uses. */
 static void derivatives_whose_squares_underflow_are_no_convergence(void **state) {
     static const double units[2][3] = {{1e-150, 1e-160, 1e-200}, {1e-17, 1e-22, 1e-30}};
@@ -162,6 +186,7 @@ static void sparse_qr_fits_a_long_stiff_curve(void **state) {
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_huge_variable_does_not_excuse_the_others),
+    cmocka_unit_test(a_huge_variable_does_not_excuse_an_equation_without_a_root),
     cmocka_unit_test(derivatives_whose_squares_underflow_are_no_convergence),
     cmocka_unit_test(callbacks_too_ill_conditioned_for_normal_equations),
     cmocka_unit_test(a_model_too_ill_conditioned_for_normal_equations),

@@ -258,6 +258,21 @@ static void lm_takes_over_where_there_is_no_root(void **state) {
     }
 }
 
+/* The derivative vanishes at the minimum, which Newton's method has all but reached when LM takes over. */
+static void a_minimum_after_the_fall_back_is_no_stall(void **state) {
+    static const double starts[] = {0.3, 2, 3, 0.1, 0.5, 1, -5, 10, 1000};
+    test_problem test =
+        test_problem_open(*state, "variable v: real\nresidual f(x: v) { return x^4 - x^2 + 1 }", CORRIE_DOUBLE);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    for (int k = 0; k < (test_is_quick() ? 1 : 2 * CORRIE_COUNT_OF(starts)); k++) {
+        test.options.equations = k % 2 == 0;
+        test_set_variables(&test, "v", (double[]){starts[k / 2]}, 1, 1);
+        assert_fails(*state, test_fit(&test), k % 2 ? CORRIE_OK : CORRIE_NOT_A_ROOT, "");
+        assert_near(test.report.final_cost, 0.28125, 1e-9);
+    }
+    test_problem_close(&test);
+}
+
 /* The search, the peeling, and with no root within the bounds both fall-backs. */
 static corrie_status use_every_part(corrie_context *context) {
     test_sums *sums = new_chain(context, 5, SHUFFLED, false);
@@ -284,6 +299,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(components_count_only_where_a_formula_uses_them),
     cmocka_unit_test(buckley_leverett_reaches_its_root_where_newton_stalls),
     cmocka_unit_test(lm_takes_over_where_there_is_no_root),
+    cmocka_unit_test(a_minimum_after_the_fall_back_is_no_stall),
     cmocka_unit_test(each_allocation_may_fail),
 };
 
