@@ -21,16 +21,16 @@ const char *corrie_solved_outright(const corrie_fit_run *run) {
                : NULL;
 }
 
-/* The rounding of one huge variable can cover the whole norm, so each equation must be nearly met by its own measure
- * too. That test is loose, because least squares spreads one equation's rounding over its neighbours. */
-static corrie_status is_all_rounding(corrie_fit_run *run, double rounding, bool *answer) {
+/* The rounding of one huge variable can cover the whole norm, so each equation must also be met to a share of its own
+ * terms. */
+static corrie_status is_all_rounding(corrie_fit_run *run, double rounding, double share, bool *answer) {
     *answer = run->options.residual_tolerance == CORRIE_AUTO &&
               corrie_run_residual_norm(run) <= 16 * fmax(rounding, run->held_rounding);
     if (!*answer)
         return CORRIE_OK;
     double unexcused = 0;
     run->linearisation = CORRIE_JACOBIAN_STALE;
-    CORRIE_TRY(corrie_unexcused_norm(&run->mover, cbrt(run->rule.rounding), &unexcused));
+    CORRIE_TRY(corrie_unexcused_norm(&run->mover, share, &unexcused));
     *answer = unexcused <= root_tolerance(run);
     return CORRIE_OK;
 }
@@ -38,8 +38,8 @@ static corrie_status is_all_rounding(corrie_fit_run *run, double rounding, bool 
 corrie_status corrie_stop_at_minimum(corrie_fit_run *run, const char *reason, double rounding) {
     const double norm = corrie_run_residual_norm(run);
     bool may_stop = !run->options.equations || corrie_solved_outright(run);
-    if (!may_stop)
-        CORRIE_TRY(is_all_rounding(run, rounding, &may_stop));
+    if (!may_stop) /* the share is loose, as least squares spreads one equation's rounding over its neighbours */
+        CORRIE_TRY(is_all_rounding(run, rounding, cbrt(run->rule.rounding), &may_stop));
     if (!may_stop)
         return CORRIE_FAIL(run->problem->context, CORRIE_NOT_A_ROOT, "not a root: the residuals' norm is %.3g, and %s",
                            norm, reason);
@@ -185,7 +185,13 @@ corrie_status corrie_finish(corrie_fit_run *run, corrie_convergence convergence,
         return corrie_stop_at_minimum(run, "the cost can fall by no more than the tolerance", noise);
     if (trial.potential > noise * noise && !corrie_is_iterative(run->system->solver))
         CORRIE_TRY(polish(run));
-    if (!corrie_solved_outright(run))
-        CORRIE_TRY(doubt_rounding(run, &trial, &goes_on));
+    bool is_root = corrie_solved_outright(run);
+    if (!is_root && run->options.equations) /* holding would only spread the rounding of such a root */
+        CORRIE_TRY(is_all_rounding(run, noise, 16 * run->rule.rounding, &is_root));
+    if (is_root) {
+        run->report.stop_reason = within_rounding;
+        return CORRIE_OK;
+    }
+    CORRIE_TRY(doubt_rounding(run, &trial, &goes_on));
     return goes_on ? CORRIE_OK : corrie_stop_at_minimum(run, within_rounding, noise);
 }

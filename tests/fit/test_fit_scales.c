@@ -71,6 +71,24 @@ static void a_huge_variable_does_not_excuse_an_equation_without_a_root(void **st
     }
 }
 
+/* Least squares would spoil the other equations to meet the first, which rounding forbids. */
+static void a_huge_variables_rounding_stays_in_its_own_equation(void **state) {
+    test_problem test = test_problem_open(
+        *state,
+        "variable v: real[3]\n"
+        "residual f(p: v) { return [p[0] - 1e12 + p[1] - 0.123, p[1]^2 - 2 + p[2], p[2] - p[1] / 9] }",
+        CORRIE_DOUBLE);
+    double p[3] = {1e12 + 100, 3, 0};
+    test.options.equations = 1;
+    test.options.method = CORRIE_FIT_LM;
+    test_set_variables(&test, "v", p, 1, 3);
+    assert_ok(*state, test_set_residuals(&test, "f", (double[]){0}, 1, (int[]){1, 0}));
+    assert_ok(*state, test_fit(&test));
+    test_get_variables(&test, "v", p, 1, 3);
+    assert_near(p[1] * p[1] + p[1] / 9, 2, 1e-10);
+    test_problem_close(&test);
+}
+
 /* A line whose slope has absurd units, beside a variable that nothing uses. */
 static void derivatives_whose_squares_underflow_are_no_convergence(void **state) {
     static const double units[2][3] = {{1e-150, 1e-160, 1e-200}, {1e-17, 1e-22, 1e-30}};
@@ -187,6 +205,7 @@ static void sparse_qr_fits_a_long_stiff_curve(void **state) {
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_huge_variable_does_not_excuse_the_others),
     cmocka_unit_test(a_huge_variable_does_not_excuse_an_equation_without_a_root),
+    cmocka_unit_test(a_huge_variables_rounding_stays_in_its_own_equation),
     cmocka_unit_test(derivatives_whose_squares_underflow_are_no_convergence),
     cmocka_unit_test(callbacks_too_ill_conditioned_for_normal_equations),
     cmocka_unit_test(a_model_too_ill_conditioned_for_normal_equations),
