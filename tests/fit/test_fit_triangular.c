@@ -287,7 +287,23 @@ static corrie_status use_every_part(corrie_context *context) {
     return status == CORRIE_ITERATION_LIMIT ? CORRIE_OK : status;
 }
 
+/* No tolerance can be met from a root, so a later fit judges each equation's rounding. */
+static corrie_status start_at_a_root(corrie_context *context) {
+    test_sums *sums = new_chain(context, 9, RISING, false);
+    sums->precision = CORRIE_SINGLE;
+    sums->options.equations = 1;
+    corrie_status status = test_sums_open(sums);
+    for (int round = 0; round < 3 && status == CORRIE_OK; round++)
+        status = test_sums_fit(sums);
+    if (status == CORRIE_OK)
+        assert_non_null(strstr(sums->report.stop_reason, "rounding"));
+    test_sums_free(sums);
+    return status;
+}
+
 static void each_allocation_may_fail(void **state) {
+    if (!test_is_quick())
+        test_fail_each_allocation(*state, start_at_a_root);
     test_fail_each_allocation(*state, use_every_part);
 }
 
