@@ -222,7 +222,7 @@ static corrie_status read_tables(job *j, task *t) {
     j->has_read_delimited_text = false; /* the model's text is no table */
     for (int i = 0; i < count; i++)
         TRY(read_source(j, t, i, sources[i]));
-    report_begin_object(&j->report, "rows");
+    report_begin_object(&j->report, "table_rows");
     for (int i = 0; i < t->table_count; i++)
         report_integer(&j->report, t->tables[i].info.name, task_rows(&t->tables[i]));
     report_end(&j->report);

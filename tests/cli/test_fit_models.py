@@ -69,7 +69,7 @@ def unknowns(pattern):
 
 def test_tables_constants_and_residuals(network, device):
     report = corrie(*FIT, "-o", "out", "--residuals=r.npy", "--tolerance=1e-14", device)
-    assert report["rows"] == {"point": POINTS, "bias": 1, "link": 69, "height": 10}
+    assert report["table_rows"] == {"point": POINTS, "bias": 1, "link": 69, "height": 10}
     assert unknowns("out/{}.csv") == pytest.approx(network.solve()[0], abs=1e-6)
     assert Path("out/point.csv").read_text().startswith("east,north\n")
     residuals = np.r_[np.load("r.link.npy").ravel(), np.load("r.height.npy").ravel()]
