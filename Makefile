@@ -59,6 +59,7 @@ test-native: setup-test
 	$(TEST_ENV) OMP_WAIT_POLICY=passive $(CTEST) --test-dir build
 	$(VENV)/pytest -q tests/cli
 	PYTHONPATH=build/python $(VENV)/pytest -q tests/python
+	PYTHONPATH=build/python $(VENV)/pytest -q tests/public
 
 # A C program against the installed library, and a wheel in a fresh virtual environment.
 test-install: setup-test all

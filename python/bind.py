@@ -38,6 +38,13 @@ def read_header(root: Path, name: str, seen: set[str]) -> str:
     return " ".join([*included, *re.sub(r"^#.*", "", text, flags=re.MULTILINE).split()])
 
 
+def declarations_of(member: str) -> list[str]:
+    """One for each name in a declaration such as `const corrie_array *offsets, *columns`."""
+    first, *others = [member] if "(" in member else member.split(",")
+    base = first.split("*")[0] if "*" in first else first.rsplit(maxsplit=1)[0]
+    return [first, *(f"{base.strip()} {other.strip()}" for other in others)]
+
+
 class Bindings:
     def __init__(self) -> None:
         self.types = dict(SCALARS)
@@ -63,12 +70,6 @@ class Bindings:
             raise ValueError(f"cannot read the declaration '{text}'")
         return match["name"], self.type_of(match["type"]) + (f" * {match['length']}" if match["length"] else "")
 
-    def fields(self, member: str) -> list[tuple[str, str]]:
-        """Those of one declaration, such as `const corrie_array *offsets, *columns`."""
-        first, *others = [member] if "(" in member else member.split(",")
-        base = first.split("*")[0] if "*" in first else first.rsplit(maxsplit=1)[0]
-        return [self.variable(text) for text in (first, *(f"{base} {other}" for other in others))]
-
     def add(self, match: re.Match[str]) -> None:
         if match["enum"]:
             self.types[match["enum"]] = "c_int"
@@ -76,7 +77,8 @@ class Bindings:
         elif match["callback"]:
             self.types[match["callback"]] = "c_void_p"
         elif match["struct"]:
-            fields = [field for member in match["members"].split(";")[:-1] for field in self.fields(member)]
+            members = match["members"].split(";")[:-1]
+            fields = [self.variable(text) for member in members for text in declarations_of(member)]
             listed = "".join(f'\n        ("{name}", {kind}),' for name, kind in fields)
             self.definitions.append(f"\nclass {match['struct']}(Structure):\n    _fields_ = [{listed}\n    ]\n")
             self.types[match["struct"]] = match["struct"]

@@ -23,13 +23,6 @@ def output_of(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def test_the_library_exports_what_the_header_declares_and_nothing_else():
-    exported = {
-        line.split()[-1] for line in output_of("nm", "-D", "--defined-only", PACKAGE / _abi.SONAME).splitlines()
-    }
-    assert exported == {*_abi.PROTOTYPES, "corrie_private_bridge"}  # which is for libcorrie_mpi alone
-
-
 def test_every_function_has_a_binding():
     used = set(re.findall(r"c\.(corrie_\w+)", "".join(p.read_text() for p in PACKAGE.glob("*.py"))))
     assert used == set(_abi.PROTOTYPES) - NOT_NEEDED

@@ -1,10 +1,8 @@
-import re
-
 import corrie
 import numpy as np
 import pytest
 import scipy.sparse
-from libraries import ROOT, grid, noise
+from libraries import grid, noise
 from numpy.testing import assert_allclose, assert_array_equal
 
 A = grid(7)
@@ -51,9 +49,3 @@ def test_failures_name_their_cause(device):
         corrie.level_sets(A, device=device)
     with pytest.raises(corrie.InputError, match="b"):
         corrie.solve_triangular(A, np.ones((49, 2)), "lower", device=device)
-
-
-def test_the_manuals_example_runs():
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/triangular.md").read_text(), re.DOTALL)[1], names)
-    assert_allclose(names["result"].x, 1, atol=1e-6)
