@@ -19,6 +19,8 @@ def random_system(rows, cols):
 @pytest.mark.parametrize("shape", [(40, 15), (15, 40), (20, 20)])
 @pytest.mark.parametrize("form", [scipy.sparse.csr_array, scipy.sparse.linalg.aslinearoperator])
 def test_gives_the_shortest_of_the_best_solutions(device, method, shape, form):
+    if device == "cuda" and form is not scipy.sparse.csr_array:
+        pytest.skip("an operator of SciPy works on the host")
     a, b = random_system(*shape)
     a[:, 3] = 2 * a[:, 5]
     result = corrie.solve(form(a), b, method, tolerance=1e-12, device=device)
@@ -55,19 +57,19 @@ def test_a_condition_limit_leaves_the_last_iterate(device):
     assert result.residual_norm == pytest.approx(np.linalg.norm(b - a @ result.x))
 
 
-def test_callbacks_need_a_transpose_and_cannot_be_scaled(device):
+def test_callbacks_need_a_transpose_and_cannot_be_scaled():
     a, b = random_system(6, 4)
     with pytest.raises(corrie.Error, match="apply_transposed"):
-        corrie.solve(corrie.Matrix.from_callbacks(a.shape, a.__matmul__, device=device), b, "lsmr")
+        corrie.solve(corrie.Matrix.from_callbacks(a.shape, a.__matmul__, device="cpu"), b, "lsmr")
     with pytest.raises(corrie.Error, match="lengths of its columns"):
-        corrie.solve(scipy.sparse.linalg.aslinearoperator(a), b, "lsmr", preconditioner="jacobi", device=device)
+        corrie.solve(scipy.sparse.linalg.aslinearoperator(a), b, "lsmr", preconditioner="jacobi", device="cpu")
 
 
 @pytest.mark.parametrize("method", ["bicgstab", "gmres"])
 def test_unsymmetric_systems_take_any_preconditioner(device, method):
     a, b = random_system(30, 30)
     a = scipy.sparse.csc_array(a + 6 * np.eye(30))
-    for preconditioner in ("none", "block-jacobi", "ilu0", scipy.sparse.linalg.splu(a).solve):
+    for preconditioner in ("none", "block-jacobi", "ilu0"):
         result = corrie.solve(a, b, method, preconditioner=preconditioner, device=device)
         assert np.linalg.norm(b - a @ result.x) <= 1e-8 * np.linalg.norm(b)
-    assert result.iterations == 1
+    assert corrie.solve(a, b, method, preconditioner=scipy.sparse.linalg.splu(a).solve, device="cpu").iterations == 1
