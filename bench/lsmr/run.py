@@ -60,8 +60,8 @@ def real_problems() -> list[str]:
     return [f"least-squares/{path.name}" for path in sorted(DATA.glob("least-squares/*")) if "_b." not in path.name]
 
 
-def time_corrie(a: Array, b: Array, method: str, limit: int, **options: float) -> tuple[float, Any]:
-    with corrie.Solver(a, method, device="cuda", max_iterations=limit, **options) as solver:
+def time_corrie(a: Array, b: Array, method: str, limit: int, tolerance: float) -> tuple[float, Any]:
+    with corrie.Solver(a, method, device="cuda", max_iterations=limit, tolerance=tolerance) as solver:
         solver.solve(b)
         return timed(partial(solver.solve, b), 3)
 
