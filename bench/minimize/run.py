@@ -98,7 +98,7 @@ class EnoughError(Exception):
 
 
 def run_peer(solve: Callable[[Objective], object], case: Case, goal: float, seconds: float) -> Run:
-    """The clock starts at the first evaluation, so the peer's set-up is free, and stops at its lowest value."""
+    """The clock starts at the peer's first evaluation, and stops at its lowest value."""
     best, began, count = Run(0, np.inf, 0), 0.0, 0
 
     def objective(x: Array) -> tuple[Array, Array]:
