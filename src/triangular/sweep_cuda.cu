@@ -285,7 +285,9 @@ static __device__ __forceinline__ tile_kind study_tile(const sweep_job<Real> &jo
     multiplier = value * row.diagonal.reciprocal;
     if (__any_sync(CORRIE_ALL_LANES, !is_moderate(row.diagonal.diagonal)))
         return EXTREME;
-    const bool is_link = !(row.needs & ~(1U << lane_index() >> 1)) && (value == 0 || is_moderate(multiplier));
+    /* With a large multiplier, c could overflow where x does not. */
+    const bool is_mild = value == 0 || (is_moderate(multiplier) && fabs(multiplier) < 1024);
+    const bool is_link = is_mild && !(row.needs & ~(1U << lane_index() >> 1));
     return __all_sync(CORRIE_ALL_LANES, is_link) ? CHAINS : TANGLED;
 }
 

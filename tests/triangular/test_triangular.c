@@ -311,6 +311,19 @@ static void extreme_values_are_solved_and_overflow_is_named(void **state) {
     close_trial(&t);
 }
 
+/* b over the diagonal is out of range, but the row's terms cancel first. */
+static void cancelling_terms_do_not_overflow(void **state) {
+    test_entries a = test_entries_empty(*state, 2, 2);
+    test_entries_add(&a, 0, 0, 1);
+    test_entries_add(&a, 1, 0, 1);
+    test_entries_add(&a, 1, 1, 1e-30);
+    trial t = open_trial(*state, a, triangle_options(CORRIE_TRIANGLE_LOWER, false, false), true);
+    t.b[0] = t.b[1] = 1e10;
+    check_solves(&t);
+    assert_true(t.x[1] == 0);
+    close_trial(&t);
+}
+
 static void a_long_chain_gives_the_same_bits_every_run(void **state) {
     const bool in_full = corrie_on_gpu(*state) && !test_is_quick();
     trial t = open_lower(*state, SHAPE_CHAIN, test_is_quick() ? 1500 : 100000);
@@ -423,6 +436,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_real_matrices),
     cmocka_unit_test(a_zero_or_missing_diagonal_is_named),
     cmocka_unit_test(extreme_values_are_solved_and_overflow_is_named),
+    cmocka_unit_test(cancelling_terms_do_not_overflow),
     cmocka_unit_test(a_long_chain_gives_the_same_bits_every_run),
     cmocka_unit_test(data_full_of_nan_cannot_hang_a_solve),
     cmocka_unit_test(the_triangle_is_found_or_asked_for),
