@@ -108,8 +108,9 @@ corrie_status corrie_mpi_context_create(MPI_Comm communicator, const corrie_cont
     /* Options of a size that is not known here are left for corrie_context_create() to judge. */
     corrie_context_options own;
     corrie_context_options_init(&own, sizeof own);
-    const bool is_known = !options || options->size == sizeof own;
-    own = options && is_known ? *options : own;
+    const bool is_known = !options || (options->size >= sizeof own.size && options->size <= sizeof own);
+    if (options && is_known)
+        memcpy(&own, options, options->size);
     own.expected_cpu_seconds = CORRIE_AUTO;
     place_on_machine(communicator, &own);
     corrie_status status = corrie_context_create(is_known ? &own : options, context);
