@@ -229,6 +229,16 @@ corrie_status job_open_file(job *j, const char *path, corrie_file **file) {
     return CORRIE_OK;
 }
 
+corrie_status job_refuse_shared_pipe(job *j, const char *path) {
+    struct stat facts;
+    if (!path || !job_is_shared(j))
+        return CORRIE_OK;
+    if (strcmp(path, "-") != 0 && (stat(path, &facts) != 0 || S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode)))
+        return CORRIE_OK;
+    return job_fail(j, CORRIE_UNSUPPORTED, "%s: every rank reads this input, so it must be a file and not a pipe",
+                    strcmp(path, "-") == 0 ? "standard input" : path);
+}
+
 corrie_status job_check_text_flags(job *j) {
     static const char *const names[] = {"skip-lines", "delimiter", "decimal", "header", NULL};
     for (const char *const *name = names; *name && !j->has_read_delimited_text && job_leads(j); name++)

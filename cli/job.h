@@ -110,6 +110,9 @@ void job_report_usage(job *j);
 
 corrie_status job_open_file(job *j, const char *path, corrie_file **file);
 
+/* For an input that every rank opens. A pipe would give each some of its bytes, or leave one waiting for a writer. */
+corrie_status job_refuse_shared_pipe(job *j, const char *path);
+
 /* Refuses the flags for delimited text if no input was that. */
 corrie_status job_check_text_flags(job *j);
 

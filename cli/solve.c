@@ -101,7 +101,8 @@ static int64_t count_right_hand_sides(const linear_system *s) {
 
 static corrie_status read_inputs(job *j, linear_system *s) {
     const double began = clock_seconds();
-    const char *guess = flags_text(&j->flags, "guess", 0);
+    const char *guess = flags_text(&j->flags, "guess", 0), *permutation = flags_text(&j->flags, "permutation", 0);
+    TRY(job_refuse_shared_pipe(j, permutation));
     TRY(read_matrix(j, s));
     s->cols = s->entries->cols;
     s->b.is_given = flags_text(&j->flags, NULL, 1) != NULL;
@@ -110,7 +111,7 @@ static corrie_status read_inputs(job *j, linear_system *s) {
         TRY(read_dense(j, flags_text(&j->flags, NULL, 1), s->rows, &s->b, &s->format));
         TRY(read_dense(j, guess, s->cols, &s->guess, NULL));
     }
-    TRY(read_dense(j, flags_text(&j->flags, "permutation", 0), s->cols, &s->permutation, NULL));
+    TRY(read_dense(j, permutation, s->cols, &s->permutation, NULL));
     if (s->guess.table && s->guess.values.cols != count_right_hand_sides(s))
         return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s has %" PRId64 " columns, but b has %" PRId64, guess,
                         s->guess.values.cols, count_right_hand_sides(s));

@@ -146,6 +146,7 @@ corrie_status task_read_table(job *j, task *t, const char *path, const corrie_ta
     if (!task_alloc(j, t, 0, 1))
         return CORRIE_OUT_OF_MEMORY;
     corrie_file *file = NULL;
+    TRY(job_refuse_shared_pipe(j, path));
     TRY(job_open_file(j, path, &file));
     *format = corrie_file_get_format(file);
     j->has_read_delimited_text |= *format == CORRIE_FORMAT_BAL; /* rows of whole numbers can start like that */

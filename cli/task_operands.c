@@ -39,6 +39,7 @@ corrie_status task_choose_kind(job *j, task *t, bool is_formula) {
         TRY(job_check_output(j, any_result));
     const double began = clock_seconds();
     TRY(task_note_input(j, t, first));
+    TRY(job_refuse_shared_pipe(j, first));
     TRY(job_open_file(j, first, &t->file));
     j->seconds.read = clock_seconds() - began;
     if (!t->kind)

@@ -1,5 +1,7 @@
 /* Sharing a task among ranks. A BAL file is divided as it is read. Every rank reads the whole of any other input, and
  * then keeps its share. */
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,9 +30,7 @@ corrie_status shared_open_task(job *j, task *t, const char *path) {
     if (corrie_file_get_format(t->file) != CORRIE_FORMAT_BAL) {
         corrie_file_destroy(t->file);
         t->file = NULL;
-        return strcmp(path, "-") != 0
-                   ? CORRIE_OK
-                   : job_fail(j, CORRIE_UNSUPPORTED, "several ranks take only a BAL file from standard input");
+        return CORRIE_OK;
     }
     shared_bundle_task = bundle_task;
     shared_bundle_task.read = read_bundle;
@@ -88,8 +88,36 @@ static corrie_mpi_range even_share(const job *j, int64_t total) {
     return (corrie_mpi_range){first, total * (j->ranks->rank + 1) / j->ranks->count - first, total};
 }
 
-/* A row goes with the variable that it names in the split table, or else with its neighbours. A row number that is out
- * of range goes to the first or the last rank, which refuses it. */
+static corrie_status check_row_numbers(job *j, const task *t, const task_table *table,
+                                       const corrie_argument_info *argument, const corrie_array *numbers) {
+    const task_table *named = &t->tables[argument->table];
+    const int64_t count = task_rows(named);
+    for (int64_t row = 0; row < numbers->rows; row++) {
+        const double number = number_at(numbers, row, 0), place = number - t->index_base;
+        if (place != floor(place) || place < 0 || place >= (double)count)
+            return job_fail(j, CORRIE_INVALID_DATA,
+                            "table '%s', row %" PRId64 " (counted from 0): '%s' is %.16g, but table '%s' has %" PRId64
+                            " rows, numbered from %d",
+                            table->info.name, row, argument->name, number, named->info.name, count, t->index_base);
+    }
+    return CORRIE_OK;
+}
+
+/* Dividing a table relies on these, and changes the numbers that the library's own messages would give. */
+static corrie_status check_whole_residuals(job *j, const task *t, int residual) {
+    const task_table *table = &t->tables[residual];
+    const int64_t rows = task_rows(table);
+    if (rows > 0 && table->weights.data && table->weights.rows != 1 && table->weights.rows != rows)
+        return job_fail(j, CORRIE_INVALID_ARGUMENT, "the weights of table '%s' have %" PRId64 " rows, not %" PRId64,
+                        table->info.name, table->weights.rows, rows);
+    corrie_argument_info argument = {.size = sizeof argument};
+    for (int k = 0; corrie_model_describe_argument(t->model, residual, k, &argument) == CORRIE_OK; k++)
+        if (argument.table >= 0)
+            TRY(check_row_numbers(j, t, table, &argument, &table->arguments[k]));
+    return CORRIE_OK;
+}
+
+/* A row goes with the variable that it names in the split table, or else with its neighbours. */
 static corrie_status divide_residuals(job *j, task *t, int residual, int split) {
     task_table *table = &t->tables[residual];
     const int64_t total = task_rows(table);
@@ -100,8 +128,7 @@ static corrie_status divide_residuals(job *j, task *t, int residual, int split) 
         return CORRIE_OUT_OF_MEMORY;
     for (int32_t row = 0; row < total; row++) {
         const double key = naming >= 0 ? number_at(&table->arguments[naming], row, 0) - t->index_base : row;
-        if ((key >= (double)own.first || j->ranks->rank == 0) &&
-            (key < (double)(own.first + own.count) || j->ranks->rank == j->ranks->count - 1))
+        if (key >= (double)own.first && key < (double)(own.first + own.count))
             rows[count++] = row;
     }
     table->share = (task_share){.total_rows = total, .rows = corrie_host_array(rows, CORRIE_INT32, count, 1)};
@@ -136,6 +163,11 @@ corrie_status shared_set_up_task(job *j, task *t) {
     }
     TRY(refuse_flags(j, (const char *[]){"standard-errors", t->kind->draw ? "plot" : NULL, NULL}));
     const bool is_divided = t->kind == &shared_bundle_task;
+    if (is_divided && !j->fit_options.eliminate)
+        return job_fail(j, CORRIE_UNSUPPORTED,
+                        "--no-eliminate is not for a BAL file on several ranks, which split its points");
+    for (int r = t->variable_count; !is_divided && r < t->table_count; r++)
+        TRY(check_whole_residuals(j, t, r));
     const int split = is_divided ? 1 : j->fit_options.eliminate ? choose_split(t) : -1;
     if (!is_divided && split >= 0)
         TRY(divide_variables(j, t, &t->tables[split]));

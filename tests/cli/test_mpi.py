@@ -116,6 +116,47 @@ def test_splits_a_models_largest_table():
     )
 
 
+def levels_operands(rows):
+    """The operands of a model whose nine levels are split, with these rows for its residuals."""
+    Path("levels.corrie").write_text("variable level: real\nresidual seen(l: level, y: real) { return l - y }\n")
+    np.save("level.npy", np.zeros((9, 1)))
+    np.save("seen.npy", np.c_[rows, np.ones(len(rows))])
+    return ["fit", "levels.corrie", "level=level.npy", "seen=seen.npy", "--device=cpu"]
+
+
+@pytest.mark.parametrize("count", [2, 19])
+def test_refuses_weights_for_another_number_of_rows(count):
+    np.save("weights.npy", np.ones(count))
+    report = launch(2, *levels_operands(np.arange(18) % 9), "--weights=seen=weights.npy", exits=2)
+    assert f"have {count} rows, not 18" in report["message"]
+
+
+def test_a_bad_row_number_is_told_as_the_file_has_it():
+    arguments = levels_operands([*range(9), 9])
+    assert launch(2, *arguments, exits=2)["message"] == corrie(*arguments, exits=2)["message"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [["fit", "levels.corrie", "level=level.npy", "seen=pipe"], ["solve", "A.mtx", "--permutation=-"]]
+)
+def test_refuses_a_pipe_that_every_rank_would_read(arguments):
+    levels_operands([0])
+    os.mkfifo("pipe")
+    assert "must be a file and not a pipe" in launch(2, *arguments, exits=2)["message"]
+
+
+def test_refuses_a_pose_graph_from_a_named_pipe():
+    corrie("generate", "sphere-6", "-o", "graph.g2o")
+    os.mkfifo("pipe")
+    with subprocess.Popen(["timeout", "60", "cp", "graph.g2o", "pipe"]):
+        assert "must be a file and not a pipe" in launch(2, "fit", "pipe", "--device=cpu", exits=2)["message"]
+
+
+def test_a_bal_file_needs_elimination():
+    Path("scene.txt").write_text("1 1 1\n0 0 1 1\n" + "0 0 0 0 0 -5 100 0 0 1 1 1".replace(" ", "\n"))
+    assert "--no-eliminate is not for" in launch(2, "fit", "scene.txt", "--no-eliminate", exits=2)["message"]
+
+
 def test_a_fault_in_one_ranks_share_ends_all_with_its_line():
     scipy.io.mmwrite("A.mtx", grid_matrix(60))
     lines = Path("A.mtx").read_text().splitlines()
