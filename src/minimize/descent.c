@@ -88,6 +88,12 @@ corrie_status corrie_descent_aim(corrie_descent *descent, const corrie_combinati
     return corrie_ledger_read(&descent->ledger);
 }
 
+corrie_status corrie_descent_aim_anywhere(corrie_descent *descent) {
+    descent->aim = (corrie_aim){.square = (double)descent->space->count};
+    descent->placed_step = descent->tried_step = NAN;
+    return corrie_landscape_fill(&descent->landscape, descent->direction, 1);
+}
+
 corrie_status corrie_descent_try(corrie_descent *descent, corrie_line_point *point) {
     if (point->step != descent->tried_step) {
         CORRIE_TRY(queue_trial(descent, point->step, false));
@@ -115,8 +121,11 @@ bool corrie_descent_has_curved(const corrie_descent *descent, double step) {
            arrival->yy + arrival->held_yy > 0;
 }
 
-static corrie_status evaluate_on_line(void *descent, corrie_line_point *point) {
-    return corrie_descent_try(descent, point);
+static corrie_status evaluate_on_line(void *data, corrie_line_point *point) {
+    corrie_descent *descent = data;
+    CORRIE_TRY(corrie_descent_try(descent, point));
+    descent->was_blocked = descent->was_blocked || !isfinite(point->value) || !isfinite(point->slope);
+    return CORRIE_OK;
 }
 
 corrie_status corrie_descent_step(corrie_descent *descent, corrie_line_result *result) {
@@ -134,6 +143,7 @@ corrie_status corrie_descent_step(corrie_descent *descent, corrie_line_result *r
         .max_evaluations = (int)descent->options.max_line_evaluations,
     };
     *result = (corrie_line_result){.outcome = CORRIE_LINE_FAILED};
+    descent->was_blocked = false;
     if (line.slope < 0 && isfinite(line.slope))
         CORRIE_TRY((is_brent ? corrie_search_brent : corrie_search_wolfe)(&line, result));
     if (result->outcome == CORRIE_LINE_FAILED)

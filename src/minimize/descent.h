@@ -26,6 +26,8 @@ typedef struct corrie_descent {
 
     double placed_step, tried_step; /* at which trial.x lies, and at which it has been evaluated; or NaN */
 
+    bool was_blocked; /* the last search met a cost or a slope that is not finite */
+
     /* Waiting for a GPU costs more than work that is seldom wasted. So the first trial is queued before its direction
      * is known to descend, and while first trials keep being accepted, so is what the method needs to learn from it. */
     bool runs_ahead, expects_first_trial, has_studied_trial;
@@ -63,6 +65,9 @@ corrie_status corrie_descent_refresh(corrie_descent *descent);
 corrie_status corrie_descent_aim(corrie_descent *descent, const corrie_combination *terms);
 corrie_status corrie_descent_try(corrie_descent *descent, corrie_line_point *point);
 corrie_status corrie_descent_survey(corrie_descent *descent, corrie_survey *survey);
+
+/* Sets a direction of ones, for a gradient that gives none. */
+corrie_status corrie_descent_aim_anywhere(corrie_descent *descent);
 
 /* Searches along the direction, and moves to the point found unless the search fails. */
 corrie_status corrie_descent_step(corrie_descent *descent, corrie_line_result *result);

@@ -84,7 +84,7 @@ corrie_status corrie_landscape_open(corrie_arena *arena, corrie_problem *problem
     return arena->status;
 }
 
-static corrie_status fill(const corrie_landscape *landscape, void *vector, double value) {
+corrie_status corrie_landscape_fill(const corrie_landscape *landscape, void *vector, double value) {
     corrie_context *context = landscape->problem->context;
     corrie_array to = corrie_backend_array(context, vector, corrie_real_type(landscape->problem->precision),
                                            landscape->space.count, 1);
@@ -95,8 +95,8 @@ static corrie_status fill(const corrie_landscape *landscape, void *vector, doubl
 
 corrie_status corrie_landscape_load(corrie_landscape *landscape, void *x) {
     if (landscape->space.lower && landscape->table_count > 1) {
-        CORRIE_TRY(fill(landscape, landscape->space.lower, -INFINITY));
-        CORRIE_TRY(fill(landscape, landscape->space.upper, INFINITY));
+        CORRIE_TRY(corrie_landscape_fill(landscape, landscape->space.lower, -INFINITY));
+        CORRIE_TRY(corrie_landscape_fill(landscape, landscape->space.upper, INFINITY));
     }
     for (const corrie_flat_table *table = landscape->tables; table < landscape->tables + landscape->table_count;
          table++) {

@@ -53,4 +53,7 @@ void corrie_landscape_accept(corrie_landscape *landscape, void *x);
 /* Accepts a landscape that is all zero. */
 void corrie_landscape_close(corrie_landscape *landscape);
 
+/* Sets every entry of a vector of the space. */
+corrie_status corrie_landscape_fill(const corrie_landscape *landscape, void *vector, double value);
+
 #endif

@@ -52,8 +52,20 @@ static corrie_status check_may_go_on(const minimisation *run) {
     return CORRIE_OK;
 }
 
+/* Whether the objective may have left its gradient as it found it. The check would move fixed entries. */
+static bool was_never_filled(const minimisation *run) {
+    const corrie_descent *descent = &run->descent;
+    const corrie_problem *problem = descent->landscape.problem;
+    return run->watch.first_gradient == 0 && descent->arrival.yy + descent->arrival.held_yy == 0 &&
+           problem->objective && !problem->variables[0].fixed && !descent->landscape.has_differences;
+}
+
 /* A wrong gradient may vanish too. If the last step cast doubt on it, it is checked back along that step. */
 static corrie_status confirm(minimisation *run) {
+    if (was_never_filled(run)) {
+        CORRIE_TRY(corrie_descent_aim_anywhere(&run->descent));
+        return corrie_check_gradient(&run->watch, &run->descent, 0, 1e-3);
+    }
     if (!run->watch.is_suspect || isnan(run->watch.last_step))
         return CORRIE_OK;
     const double longest = fmax(run->watch.last_step / 2, 1e-3 / sqrt(run->descent.aim.square));
@@ -83,7 +95,10 @@ static corrie_status take_central_differences(minimisation *run) {
     run->descent.landscape.differences = CORRIE_CENTRAL_DIFFERENCES;
     run->watch.progress_at = run->watch.calm_since = run->watch.iteration;
     run->watch.last_step = NAN;
-    return corrie_descent_refresh(&run->descent);
+    CORRIE_TRY(corrie_descent_refresh(&run->descent));
+    if (run->watch.first_gradient == 0)
+        run->watch = corrie_watch_start(&run->descent);
+    return CORRIE_OK;
 }
 
 static corrie_status take_step(minimisation *run, bool afresh, corrie_line_result *line) {
@@ -99,14 +114,15 @@ static corrie_status take_step(minimisation *run, bool afresh, corrie_line_resul
 }
 
 /* After a failed search the method starts afresh, once. Forward differences are given up at the first sign that they
- * mislead, and in single precision are too rough to end on. */
+ * mislead. They are too rough to end on in single precision, or if all are 0, as when rounding has swallowed them. */
 static corrie_status iterate(minimisation *run) {
     corrie_descent *descent = &run->descent;
     CORRIE_TRY(tell_progress(run));
     for (bool afresh = true;;) {
         const bool is_rough = has_forward_differences(&descent->landscape);
         CORRIE_TRY(corrie_test_convergence(&run->watch, descent, false, &run->report.stop_reason));
-        if (run->report.stop_reason && !(is_rough && descent->space->single))
+        const bool is_blind = descent->space->count > 0 && descent->arrival.projected_gradient == 0;
+        if (run->report.stop_reason && !(is_rough && (descent->space->single || is_blind)))
             return confirm(run);
         corrie_line_result line = {.outcome = CORRIE_LINE_FAILED};
         if (!run->report.stop_reason) {

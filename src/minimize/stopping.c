@@ -1,5 +1,7 @@
 #include "minimize/stopping.h"
 
+#include <float.h>
+
 typedef struct thresholds {
     double tiny, small, stuck; /* shares of the first projected gradient, or of 1 if that is less */
     double calm;               /* a share of the cost */
@@ -68,7 +70,7 @@ static corrie_status is_flat(const corrie_watch *watch, corrie_descent *descent,
     const thresholds limits = thresholds_of(descent);
     const double gradient = descent->arrival.projected_gradient, size = fabs(descent->cost);
     *flat = gradient <= (is_stuck ? limits.stuck : limits.small) * fmin(1, watch->first_gradient) ||
-            (is_stuck && gradient <= limits.tiny);
+            (is_stuck && !descent->was_blocked && gradient <= limits.tiny);
     if (*flat)
         return CORRIE_OK;
     corrie_survey survey;
@@ -77,6 +79,24 @@ static corrie_status is_flat(const corrie_watch *watch, corrie_descent *descent,
     const bool is_nothing = size <= noise * survey.reach && gradient <= limits.small * fmax(1, watch->first_gradient);
     *flat = survey.reach <= (is_stuck ? limits.small : limits.small / 100) * size || (is_stuck && is_nothing);
     return CORRIE_OK;
+}
+
+/* A gradient may be small only because its unknown is large, or its box narrow, and the cost may fall without end as
+ * -log x does. Then moves of the unknowns' own size still promise a fall that is not small. */
+static corrie_status promises_more(const corrie_watch *watch, corrie_descent *descent, bool *promises) {
+    corrie_survey survey = {0};
+    if (descent->arrival.projected_gradient > 0)
+        CORRIE_TRY(corrie_descent_survey(descent, &survey));
+    const double size =
+        fmax(fmax(fabs(descent->cost), watch->first_cost - descent->cost), fmin(1, watch->first_gradient));
+    *promises = survey.reach > (descent->space->single ? 1e-3 : 1e-4) * size;
+    return CORRIE_OK;
+}
+
+/* Near underflow of the gradient, or of its square, a descent may be stuck anywhere. */
+static bool underflows(const corrie_descent *descent) {
+    const double gradient = descent->arrival.projected_gradient;
+    return gradient > 0 && gradient < (descent->space->single ? FLT_MIN / FLT_EPSILON : sqrt(DBL_MIN));
 }
 
 static const char *met_tolerance(const corrie_watch *watch, const corrie_descent *descent) {
@@ -97,21 +117,31 @@ corrie_status corrie_test_convergence(const corrie_watch *watch, corrie_descent 
                                       const char **reason) {
     const bool is_automatic = descent->options.tolerance == CORRIE_AUTO;
     *reason = met_tolerance(watch, descent);
-    if (*reason ||
-        !(is_stuck ? is_automatic || descent->options.cost_tolerance != CORRIE_AUTO : is_automatic && is_calm(watch)))
-        return CORRIE_OK;
-    bool flat = false;
-    CORRIE_TRY(is_flat(watch, descent, is_stuck, &flat));
-    if (flat)
-        *reason = is_stuck ? "the gradient is small, and rounding allows no further fall"
-                           : "the gradient is small, and the cost has settled";
+    if (!*reason &&
+        (is_stuck ? is_automatic || descent->options.cost_tolerance != CORRIE_AUTO : is_automatic && is_calm(watch))) {
+        bool flat = false;
+        CORRIE_TRY(is_flat(watch, descent, is_stuck, &flat));
+        if (flat)
+            *reason = is_stuck ? "the gradient is small, and rounding allows no further fall"
+                               : "the gradient is small, and the cost has settled";
+    }
+    const bool is_asked_for = !is_automatic || descent->options.cost_tolerance > 0;
+    bool is_early = false;
+    if (*reason && !is_asked_for && (!is_stuck || underflows(descent)))
+        CORRIE_TRY(promises_more(watch, descent, &is_early));
+    if (is_early)
+        *reason = NULL;
     return CORRIE_OK;
 }
 
 /* The error is the difference quotient less the mean of the slopes at its ends. That of a right gradient shrinks with
  * the step, and that of noise or a jump grows; a kink's is steady, but no larger than the change of slope. */
 corrie_status corrie_check_gradient(const corrie_watch *watch, corrie_descent *descent, double slope, double longest) {
-    const double length = sqrt(descent->aim.square), resolution = corrie_descent_resolution(descent);
+    corrie_survey survey;
+    CORRIE_TRY(corrie_descent_survey(descent, &survey));
+    /* Each trial point is rounded too, and a short move may be lost altogether. */
+    const double resolution = corrie_descent_resolution(descent) + descent->rounding * survey.reach;
+    const double length = sqrt(descent->aim.square);
     /* A long way backwards may be cut off at bounds, which costs at most the gradient's length. */
     const double cut = longest < 0 && descent->space->lower
                            ? descent->arrival.projected_gradient * sqrt((double)descent->space->count)

@@ -140,14 +140,15 @@ typedef enum fault {
     MISSING_TERM,
     SHIFTED,
     SWAPPED,
+    UNFILLED,
     FAULTS
 } fault;
 
 static double faulty(const void *data, int64_t n, const double *x, double *gradient) {
     const fault kind = *(const fault *)data;
     const double value = test_rosenbrock(NULL, n, x, gradient), first = gradient[0];
-    gradient[0] = (double[]){-first, first + 2 * (1 - x[0]), first + 0.5, gradient[1]}[kind];
-    gradient[1] = kind == WRONG_SIGN ? -gradient[1] : kind == SWAPPED ? first : gradient[1];
+    gradient[0] = (double[]){-first, first + 2 * (1 - x[0]), first + 0.5, gradient[1], 0}[kind];
+    gradient[1] = (double[]){-gradient[1], gradient[1], gradient[1], first, 0}[kind];
     return value;
 }
 
