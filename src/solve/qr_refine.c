@@ -24,6 +24,7 @@ typedef struct refiner {
     double *b, *residual, *terms, *unscaled;
     double *x, *previous, *gradient, *gradient_terms;
     double *tail, *tail_step; /* NULL without damping. In a tall system `tail` is the residual's, -D x */
+    bool from_gradient;       /* whether steps solve R'R step = A'r */
 } refiner;
 
 int64_t corrie_qr_refinement_length(const corrie_matrix_facts *facts) {
@@ -127,6 +128,8 @@ static corrie_status take_step(const refiner *self, corrie_qr_fit *fit) {
     const size_t bytes = (size_t)self->columns.count * sizeof *self->x;
     corrie_qr_fit next = *fit;
     corrie_copy(self->context, self->previous, self->x, bytes);
+    if (self->from_gradient) /* the first solve applies Q, and the second undoes that */
+        corrie_sparse_qr_solve_transposed(self->system->factor, self->gradient, self->residual, self->tail);
     solve(self, self->residual, self->tail, self->gradient, self->tail_step);
     corrie_vector_combine(&self->columns, 1, self->gradient, 1, self->x);
     if (self->system->shape == CORRIE_QR_WIDE && self->tail)
@@ -141,6 +144,18 @@ static corrie_status take_step(const refiner *self, corrie_qr_fit *fit) {
     fit->stalled = stalled;
     fit->steps++;
     return CORRIE_OK;
+}
+
+/* Q'r is wrong by a rounding of all of r. That is too much where r lies in light rows and x is set by heavy ones, as
+ * under strong damping. A'r has no such error, so steps from it take over (Bjorck's corrected seminormal equations). */
+static corrie_status turn_to_gradient(refiner *self, corrie_qr_fit *fit) {
+    const corrie_qr_system *system = self->system;
+    if (!fit->stalled || self->from_gradient || system->shape != CORRIE_QR_TALL ||
+        system->rank < corrie_qr_system_order(system) || !(normwise(fit) > 2 * target(self)))
+        return CORRIE_OK;
+    self->from_gradient = true;
+    fit->stalled = false;
+    return measure(self, fit);
 }
 
 corrie_status corrie_qr_solve_and_refine(const corrie_qr_system *system, int64_t index, const double *b, double *x,
@@ -158,6 +173,7 @@ corrie_status corrie_qr_solve_and_refine(const corrie_qr_system *system, int64_t
     CORRIE_TRY(measure(&self, fit));
     while (!is_finished(&self, fit) && !fit->stalled && fit->steps < limit && !fit->cancelled) {
         CORRIE_TRY(take_step(&self, fit));
+        CORRIE_TRY(turn_to_gradient(&self, fit));
         const corrie_solver_iteration now = {index, fit->steps, corrie_qr_ratio(fit->residual_norm, fit->rhs_norm),
                                              corrie_seconds() - start};
         fit->cancelled = options->progress && options->progress(options->progress_data, &now, self.context->stream);

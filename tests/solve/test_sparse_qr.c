@@ -78,6 +78,22 @@ static void solves_every_shape_in_both_precisions(void **state) {
     }
 }
 
+/* Nearly all of b is then left over, and x is tiny beside a rounding of that. */
+static void solves_under_heavy_rows_and_strong_damping(void **state) {
+    for (int k = 0; k < 4; k++) {
+        const bool single = k % 2, is_damped = k / 2;
+        test_entries a = scattered(*state, 40, 33, 3, 33);
+        a.rows += 33;
+        for (int j = 0; j < 33 && !is_damped; j++)
+            test_entries_add(&a, 40 + j, j, 1e8);
+        direct_case c = qr_case_open(*state, a, single ? CORRIE_SINGLE : CORRIE_DOUBLE);
+        memset(c.b + 40, 0, 33 * sizeof *c.b);
+        c.options.damping = is_damped ? 1e8 : 0;
+        check_solved(&c, 33, single ? 2e-6 : 1e-13);
+        direct_case_close(&c);
+    }
+}
+
 static void reports_true_norms(void **state) {
     direct_case c = qr_case_open(*state, scattered(*state, 90, 40, 3, 40), CORRIE_DOUBLE);
     c.options.damping = 0.25;
@@ -449,6 +465,7 @@ static void survives_each_failed_allocation(void **state) {
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(solves_every_shape_in_both_precisions),
+    cmocka_unit_test(solves_under_heavy_rows_and_strong_damping),
     cmocka_unit_test(reports_true_norms),
     cmocka_unit_test(solves_a_lauchli_matrix),
     cmocka_unit_test(leaves_out_dependent_columns),
