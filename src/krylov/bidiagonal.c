@@ -119,14 +119,17 @@ static corrie_status take_residual(bidiagonal *self, bool from_x, double *gradie
 }
 
 /* The smaller of the two tests' ratios. Rounding in r puts a floor under each. That under B'r counts only where the
- * recurrence has passed the test without it, or a consistent system with a large condition number would end early. */
+ * recurrence has passed the test without it, or a consistent system with a large condition number would end early.
+ * A floor that nears b itself, as after a huge guess, would pass anything, so it is capped. */
 static double error_of(const bidiagonal *self) {
     const corrie_bidiagonal_scalars *scalars = &self->scalars;
     const double tolerance = self->base.settings->tolerance, share = tolerance > 0 ? scalars->rounding / tolerance : 0;
     const double norm = scalars->estimates.norm, reach = norm * sqrt(scalars->sums[CORRIE_BIDIAGONAL_YY]);
-    const double of_residual = self->beta / (scalars->scaled_rhs_norm + share * reach);
+    const double most_noise = (self->base.rows.single ? 1e-1 : 1e-3) * scalars->scaled_rhs_norm;
+    const double noise = tolerance > 0 ? fmin(share * reach, most_noise / tolerance) : 0;
+    const double of_residual = self->beta / (scalars->scaled_rhs_norm + noise);
     const bool passed = self->base.seen.stop == CORRIE_KRYLOV_SMALL_GRADIENT;
-    const double least = passed ? share * (scalars->scaled_rhs_norm + reach) : 0;
+    const double least = passed ? share * scalars->scaled_rhs_norm + noise : 0;
     if (!isfinite(scalars->alpha) || !isfinite(reach))
         return NAN;
     return scalars->alpha == 0 ? 0 : fmin(of_residual, scalars->alpha * self->beta / (norm * (self->beta + least)));

@@ -60,7 +60,7 @@ corrie_status corrie_matrix_transposed_operator(corrie_matrix *matrix, corrie_op
 corrie_status corrie_matrix_transposed(corrie_matrix *matrix, corrie_matrix **transposed);
 
 /* norms[j] = hypot(|column j|, damping), in back-end memory and the matrix's precision. *spread is the greatest over
- * the least that is not 0. It reads that copy. Waits. */
+ * the least of a column that is not empty, or at most 1 if all are. It reads that copy. Waits. */
 corrie_status corrie_matrix_column_norms(corrie_matrix *matrix, double damping, void *norms, double *spread);
 
 /* y = alpha A x + beta y, on plain vectors of the matrix's precision in back-end memory. */

@@ -173,10 +173,11 @@ CORRIE_SHARED void corrie_pass_row_norm(const corrie_pass_data *data, int64_t ro
 }
 
 CORRIE_SHARED void corrie_pass_bound_norms(const corrie_pass_data *data, int64_t chunk) {
+    const double of_empty = data->csr.single ? (float)data->damping : data->damping;
     double least = INFINITY, greatest = 0;
     for (int64_t i = chunk * CORRIE_PASS_CHUNK; i < corrie_min((chunk + 1) * CORRIE_PASS_CHUNK, data->csr.rows); i++) {
         const double norm = corrie_real_at(data->norms, i, data->csr.single);
-        least = norm > 0 && norm < least ? norm : least;
+        least = norm > of_empty && norm < least ? norm : least;
         greatest = norm > greatest ? norm : greatest;
     }
     data->of_chunks[2 * chunk] = least;

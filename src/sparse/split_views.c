@@ -186,7 +186,8 @@ corrie_status corrie_split_check_symmetric(corrie_matrix *matrix) {
 
 /* ---- Norms ---- */
 
-static corrie_status join_norms(corrie_matrix *matrix, corrie_arena *scratch, void *norms, double *spread) {
+static corrie_status join_norms(corrie_matrix *matrix, double damping, corrie_arena *scratch, void *norms,
+                                double *spread) {
     corrie_context *context = matrix->facts.context;
     const corrie_route *halo = &matrix->split->halo;
     const int64_t cols = matrix->facts.cols, count = halo->given_starts[halo->group->ranks];
@@ -197,9 +198,10 @@ static corrie_status join_norms(corrie_matrix *matrix, corrie_arena *scratch, vo
     CORRIE_TRY(corrie_download(context, places, halo->places, (size_t)count * sizeof *places));
     for (int64_t k = 0; k < count; k++)
         whole[places[k]] = hypot(whole[places[k]], parts[k]);
+    const double of_empty = matrix->facts.precision == CORRIE_SINGLE ? (float)damping : damping;
     for (int64_t col = 0; col < cols; col++) {
         ends[0] = fmax(ends[0], whole[col]);
-        ends[1] = whole[col] > 0 ? fmax(ends[1], -whole[col]) : ends[1];
+        ends[1] = whole[col] > of_empty ? fmax(ends[1], -whole[col]) : ends[1];
     }
     CORRIE_TRY(corrie_group_greatest(halo->group, ends, CORRIE_COUNT_OF(ends)));
     *spread = ends[0] > 0 ? ends[0] / -ends[1] : 1;
@@ -215,7 +217,7 @@ corrie_status corrie_split_column_norms(corrie_matrix *matrix, double damping, v
     CORRIE_TRY(corrie_route_start_back(&split->halo, split->ghosts));
     CORRIE_TRY(corrie_route_finish_back(&split->halo, NULL));
     corrie_arena scratch = {.context = matrix->facts.context};
-    const corrie_status status = join_norms(matrix, &scratch, norms, spread);
+    const corrie_status status = join_norms(matrix, damping, &scratch, norms, spread);
     corrie_arena_release(&scratch);
     return status;
 }

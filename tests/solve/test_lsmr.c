@@ -140,6 +140,35 @@ static void scales_columns_that_differ_widely(void **state) {
     }
 }
 
+/* Scaled, the test would pass at (2.5, 1.25), as the damping has little say in it. */
+static void an_empty_column_with_damping_brings_no_scaling(void **state) {
+    const double values[] = {1, 2, 0, 0, 0, 0}, b[] = {5, 7};
+    for (int k = 0; k < 2; k++) {
+        system_at_hand system = open_system(*state, dense_entries(*state, 2, 3, values), NULL);
+        system.b = (double *)b;
+        corrie_solver_options options = options_for(k);
+        options.damping = 1e-5;
+        assert_ok(*state, solve_system(&system, options));
+        assert_near(hypot(system.x[0] - 1, system.x[1] - 2), 0, 1e-8);
+        close_system(&system);
+    }
+}
+
+/* The guess stays in the null space, and the rounding in Ax is then larger than b. */
+static void a_huge_guess_excuses_no_residual(void **state) {
+    const double values[] = {0.3, 0.7, -1.1}, b[] = {M_PI};
+    for (int k = 0; k < 2; k++) {
+        system_at_hand system = open_system(*state, dense_entries(*state, 1, 3, values), NULL);
+        system.b = (double *)b;
+        for (int j = 0; j < 3; j++)
+            system.x[j] = 1e20 * (j + 1);
+        corrie_solver_options options = options_for(k);
+        options.use_guess = 1;
+        assert_int_equal(solve_system(&system, options), CORRIE_STALLED);
+        close_system(&system);
+    }
+}
+
 /* Scaled, orthogonal columns need one iteration, but only if their norms are right. */
 static void measures_long_columns(void **state) {
     const int starts[] = {0, 3, 1200, 1456, 1713, 3000};
@@ -362,6 +391,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(solves_large_surveys),
     cmocka_unit_test(finds_the_shortest_solution),
     cmocka_unit_test(scales_columns_that_differ_widely),
+    cmocka_unit_test(an_empty_column_with_damping_brings_no_scaling),
+    cmocka_unit_test(a_huge_guess_excuses_no_residual),
     cmocka_unit_test(measures_long_columns),
     cmocka_unit_test(estimates_the_norm_and_condition),
     cmocka_unit_test(stops_cleanly_when_there_is_little_to_do),
