@@ -365,7 +365,9 @@ static void the_predicted_memory_is_what_is_taken(void **state) {
     const int64_t in_use = context->memory_peak = context->memory_in_use;
     assert_ok(context, qr_case_run(&c));
     assert_near((double)(context->memory_peak - in_use) / (double)cost.bytes, 0.93, 0.08);
-    assert_true(cost.refresh_seconds > cost.solve_seconds && cost.solve_seconds > 0);
+    /* On a GPU both are mostly latency at this size, and a square solve is forecast with a step of refinement. */
+    assert_true(cost.refresh_seconds > (corrie_on_gpu(context) ? 0.25 : 1) * cost.solve_seconds);
+    assert_true(cost.solve_seconds > 0);
     direct_case_close(&c);
 }
 
