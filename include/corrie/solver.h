@@ -45,7 +45,7 @@ typedef struct corrie_solver_options {
     corrie_solver_method method;
     corrie_triangle triangle; /* use only this triangle of A; CG and Cholesky mirror it, and auto does not */
     double tolerance;         /* on |b - Ax| / |b|; CORRIE_AUTO: for an iterative method 1e-8, or 1e-4 in single */
-    int64_t max_iterations; /* or steps of refinement; CORRIE_AUTO: for an iterative method, 10 n and at least 1,000 */
+    int64_t max_iterations;   /* or steps of refinement; CORRIE_AUTO: the default on the method's page */
 
     /* Iterative methods. */
     corrie_preconditioner preconditioner;
