@@ -188,7 +188,7 @@ def compare(name: str, seconds: float, context: corrie.Context) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=300, help="the most that a peer may take on one case")
-    usual = ["torsion-1000", "membrane-1000", "rosenbrock-1000000", "rosenbrock-10000000"]
+    usual = ["torsion-1000", "membrane-1000", "membrane-3000", "rosenbrock-1000000", "rosenbrock-10000000"]
     parser.add_argument("cases", nargs="*", default=usual)
     arguments = parser.parse_args()
     context = corrie.Context("cuda", stream=torch.cuda.current_stream())
