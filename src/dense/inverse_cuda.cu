@@ -122,11 +122,14 @@ static __global__ void take_pivot_rows(corrie_inversion inversion, corrie_column
     const int index = blockIdx.y * CORRIE_WARP + threadIdx.x % CORRIE_WARP;
     const int k = blockIdx.x * GATHER_DEPTH + threadIdx.x / CORRIE_WARP;
     follow_previous_kernel();
-    if (index >= corrie_updated_count(columns))
+    Real *to = (Real *)inversion.pivot_rows + k * inversion.stride + index;
+    if (index >= corrie_updated_count(columns)) { /* the update reads whole tiles */
+        *to = 0;
         return;
+    }
     Real *from = (Real *)inversion.work + corrie_updated_column(columns, index) * inversion.stride +
                  inversion.pivots[columns.part + k];
-    ((Real *)inversion.pivot_rows)[k * inversion.stride + index] = *from;
+    *to = *from;
     *from = 0;
 }
 
@@ -172,7 +175,8 @@ static void launch_update(corrie_context *context, const corrie_inversion *inver
 template <typename Real>
 static void update_as(corrie_context *context, const corrie_inversion *inversion, corrie_column_update columns) {
     const int32_t count = corrie_updated_count(columns);
-    const dim3 grid((columns.part_end - columns.part) / GATHER_DEPTH, (unsigned)corrie_ceil_div(count, CORRIE_WARP));
+    const dim3 grid((columns.part_end - columns.part) / GATHER_DEPTH,
+                    (unsigned)corrie_round_up(count, TILE) / CORRIE_WARP);
     launch_in_chain(context, take_pivot_rows<Real>, grid, GATHER_DEPTH * CORRIE_WARP, 0, false, *inversion, columns);
     if (suits_exact_tiles(inversion))
         launch_update<exact_tile<Real>>(context, inversion, columns);

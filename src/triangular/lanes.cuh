@@ -69,6 +69,7 @@ struct sweep_tally {
     unsigned ticket;
     int32_t level_count;
     corrie_triangular_faults faults;
+    unsigned unused; /* in place of padding, so that every byte that the host reads is set */
     unsigned long long slice_count;
 };
 

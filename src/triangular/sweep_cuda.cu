@@ -43,7 +43,7 @@ static __global__ void prepare_kernel(const __grid_constant__ sweep_job<Real> jo
     const int turn = (int)corrie_thread_index();
     bool linked = false;
     if (turn == 0)
-        *job.space.tally = {0, 0, {CORRIE_NO_ROW, CORRIE_NO_ROW, CORRIE_NO_ROW}, 0};
+        *job.space.tally = {0, 0, {CORRIE_NO_ROW, CORRIE_NO_ROW, CORRIE_NO_ROW}, 0, 0};
     if (turn < job.view.csr.rows) {
         const int row = corrie_turn(&job.view, turn);
         const corrie_row_span found = corrie_span_of_row(&job.view, row);
