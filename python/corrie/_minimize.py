@@ -60,14 +60,18 @@ def _read_options(given: Mapping[str, Any], keywords: dict[str, Any], settings: 
 
 def _read_bounds(bounds: Any, count: int) -> tuple[Array, Array] | None:
     """SciPy's Bounds, or a pair for each unknown, in which None is no bound."""
+    forms = "`bounds` must be a Bounds, or hold a lower and an upper bound for each unknown"
     if hasattr(bounds, "lb"):
         lower, upper = (as_array(side).reshape((-1,)) for side in (bounds.lb, bounds.ub))
     else:
         if not hasattr(bounds, "shape") or type_name(bounds) == "object":
-            bounds = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in bounds]
-            bounds = np.array([[np.asarray(side).item() for side in pair] for pair in bounds], float)
+            try:
+                bounds = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in bounds]
+                bounds = np.array([[np.asarray(side).item() for side in pair] for pair in bounds], float)
+            except (TypeError, ValueError):
+                raise bad_argument(forms) from None
         if len(bounds.shape) != 2 or bounds.shape[1] != 2:
-            raise bad_argument("`bounds` must be a Bounds, or hold a lower and an upper bound for each unknown")
+            raise bad_argument(forms)
         lower, upper = as_array(bounds)[:, 0], as_array(bounds)[:, 1]
     if {len(lower), len(upper)} - {1, count}:
         raise bad_argument(f"`bounds` has {len(lower)} pairs, and x0 has {count} elements")

@@ -194,3 +194,9 @@ def test_least_squares_and_formulas_can_be_minimised(device):
     assert model.tables["data"].kind == "cost"
     with pytest.warns(corrie.ConvergenceWarning):
         corrie.minimize(model, {"parameters": [0.0], "data": [0]}, max_iterations=1, device=device)
+
+
+@pytest.mark.parametrize("bounds", [[0, 1], 3, [(0, 1, 2)] * 2, [("a", 1)] * 2, [([0, 1], 2)] * 2])
+def test_bounds_of_another_form_are_refused_by_name(bounds):
+    with pytest.raises(corrie.InputError, match="`bounds` must be"):
+        corrie.minimize(lambda x: x @ x, [1.0, 2.0], bounds=bounds, device="cpu")
