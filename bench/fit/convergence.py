@@ -7,6 +7,7 @@ from html import escape
 
 COLOURS = ("#0b66c3", "#c2570c")
 COLUMNS = 3
+MARGIN = 14
 WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 230, 170, 62, 36, 34  # of a panel's plot, and the margins around it
 TARGET = 1e-3
 LEAST_EXCESS = 1e-4
@@ -55,13 +56,13 @@ def draw_panel(panel: Panel) -> Iterator[str]:
 
 def draw(panels: Sequence[Panel]) -> str:
     step_x, step_y = LEFT + WIDTH + 24, TOP + HEIGHT + BOTTOM
-    size = f'width="{COLUMNS * step_x + 10}" height="{math.ceil(len(panels) / COLUMNS) * step_y}"'
+    size = f'width="{COLUMNS * step_x + 2 * MARGIN}" height="{math.ceil(len(panels) / COLUMNS) * step_y}"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
         "<title>Cost above the best known, against time</title>",
         f'<rect {size} fill="white"/>',
     ]
     for k, panel in enumerate(panels):
-        x, y = k % COLUMNS * step_x + LEFT, k // COLUMNS * step_y + TOP
+        x, y = k % COLUMNS * step_x + LEFT + MARGIN, k // COLUMNS * step_y + TOP
         lines += [f'<g transform="translate({x} {y})">', *draw_panel(panel), "</g>"]
     return "\n".join([*lines, "</svg>\n"])
