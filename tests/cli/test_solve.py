@@ -51,7 +51,7 @@ def test_cholesky_solves_real_matrices_to_rounding(row, device):
     assert abs(b - a @ x).max() <= 1e-14 * (abs(a).sum(1).max() * abs(x).max() + abs(b).max())
     allowed = {"abs": 1} if "nearly singular" in row["notes"] else {"rel": 1e-7}
     assert report["log_determinant"] == pytest.approx(float(row["logdet"]), **allowed)
-    assert report["factor_nonzeros"] == corrie("info", row["file"])["factor_nonzeros"]
+    assert report["factor_nonzeros"] == corrie("info", row["file"], device)["factor_nonzeros"]
 
 
 @pytest.mark.parametrize("row", INDEFINITE_FILES)
