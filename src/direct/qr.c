@@ -18,7 +18,8 @@ struct corrie_sparse_qr {
     int32_t rows, cols;  /* after stretching */
     int64_t longest_row; /* likewise */
     bool is_stretched;
-    bool is_analysed; /* false if the factor was seen to be too large */
+    bool is_analysed;   /* false if the factor was seen to be too large */
+    bool is_past_limit; /* of MOST_NORMAL_ENTRIES */
 
     corrie_stretch host_stretch;
     corrie_symbolic symbolic;
@@ -107,10 +108,13 @@ static corrie_status order_columns(corrie_sparse_qr *qr, const corrie_row_lists 
         most = corrie_min(most, corrie_max(corrie_memory_available(context), 0) / real_size(qr));
     corrie_pattern pattern;
     corrie_status status = corrie_column_pattern(&work, rows, columns, most, &pattern);
-    if (status == CORRIE_OK && pattern.indices)
+    if (status == CORRIE_OK && pattern.indices) {
         status = find_order(qr, &pattern, elimination);
-    else if (status == CORRIE_OK)
-        give_up(qr, corrie_max(most + 1, qr->longest_row * (qr->longest_row + 1) / 2));
+    } else if (status == CORRIE_OK) {
+        const int64_t off_diagonal = corrie_max(most + 1, qr->longest_row * (qr->longest_row - 1) / 2);
+        qr->is_past_limit = off_diagonal > MOST_NORMAL_ENTRIES;
+        give_up(qr, off_diagonal + qr->longest_row);
+    }
     corrie_arena_release(&work);
     return status;
 }
@@ -164,6 +168,16 @@ static corrie_status analyse(corrie_sparse_qr *qr, const corrie_row_lists *rows,
     return shape(qr, qr->settings.is_damped);
 }
 
+/* A front can hold every row, and a spare row for each column. */
+corrie_status corrie_sparse_qr_check_size(corrie_context *context, int64_t rows, int64_t cols, int64_t entries) {
+    if (corrie_max(entries, rows + cols) < INT32_MAX)
+        return CORRIE_OK;
+    return CORRIE_FAIL(context, CORRIE_TOO_LARGE,
+                       "QR takes at most 2^31 - 2 entries, and as many rows and columns together; the matrix is "
+                       "%lld x %lld with %lld",
+                       (long long)rows, (long long)cols, (long long)entries);
+}
+
 corrie_status corrie_sparse_qr_create(corrie_context *context, const corrie_row_lists *rows,
                                       const corrie_row_lists *columns, const corrie_sparse_qr_settings *settings,
                                       corrie_sparse_qr **made) {
@@ -202,7 +216,7 @@ corrie_status corrie_sparse_qr_check_room(const corrie_sparse_qr *qr, int64_t ex
     const bool fits = corrie_memory_fits(context, bytes);
     if (fits && qr->is_analysed)
         return CORRIE_OK;
-    if (fits && nonzeros > MOST_NORMAL_ENTRIES && qr->cost.ordering == CORRIE_ORDERING_AUTO)
+    if (qr->is_past_limit)
         return CORRIE_FAIL(
             context, CORRIE_TOO_LARGE,
             "A'A has more than %lld entries in a triangle, which is QR's limit; the longest row has %lld",

@@ -30,6 +30,9 @@ typedef struct corrie_sparse_qr_cost {
     double flops, factor_seconds, solve_seconds;
 } corrie_sparse_qr_cost;
 
+/* Refuses a matrix that 32-bit numbers cannot index. It must pass this before a factor is created. */
+corrie_status corrie_sparse_qr_check_size(corrie_context *context, int64_t rows, int64_t cols, int64_t entries);
+
 /* `columns` is the transpose of `rows`, and neither is needed afterwards. A factor that is too large is refused only
  * when it is asked for. Destroy *made whether or not this succeeds. */
 corrie_status corrie_sparse_qr_create(corrie_context *context, const corrie_row_lists *rows,
@@ -39,7 +42,8 @@ void corrie_sparse_qr_destroy(corrie_sparse_qr *qr);
 
 corrie_sparse_qr_cost corrie_sparse_qr_predict(const corrie_sparse_qr *qr);
 
-/* CORRIE_OUT_OF_MEMORY, with the reason, unless what the factor has yet to take and `extra` bytes can be had. */
+/* CORRIE_OUT_OF_MEMORY, with the reason, unless what the factor has yet to take and `extra` bytes can be had.
+ * CORRIE_TOO_LARGE if A'A was seen to pass its limit. */
 corrie_status corrie_sparse_qr_check_room(const corrie_sparse_qr *qr, int64_t extra);
 
 /* The greatest entry of each column of [A; D] is near 1, or is 0. */

@@ -66,6 +66,8 @@ static corrie_status take_memory(corrie_row_sparse_qr *qr, corrie_arena *scratch
 static corrie_status build(corrie_row_sparse_qr *qr, corrie_arena *scratch) {
     corrie_row_lists rows, columns;
     int32_t *sources = NULL, *origins = NULL;
+    const corrie_rows *jacobian = qr->columns->jacobian;
+    CORRIE_TRY(corrie_sparse_qr_check_size(scratch->context, jacobian->count, jacobian->width, jacobian->entries));
     CORRIE_TRY(list_columns(scratch, &qr->columns->transpose.rows, &columns, &sources));
     CORRIE_TRY(corrie_row_lists_transpose(scratch, &columns, &rows, &origins));
     for (int64_t e = 0; e < rows.offsets[rows.rows]; e++)

@@ -10,9 +10,7 @@ corrie_status corrie_qr_system_create(const corrie_linear_system *given, corrie_
     const corrie_arena empty = {.context = given->context};
     *system = (corrie_qr_system){given, shape, .pattern_arena = empty, .memory = empty};
     system->bytes = 32 * facts->nonzeros + 40 * (facts->rows + facts->cols + 1);
-    if (corrie_max(facts->nonzeros, facts->rows + facts->cols) >= INT32_MAX)
-        return CORRIE_FAIL(given->context, CORRIE_TOO_LARGE,
-                           "QR takes fewer than %d entries, and as many rows and columns together", INT32_MAX);
+    CORRIE_TRY(corrie_sparse_qr_check_size(given->context, facts->rows, facts->cols, facts->nonzeros));
     corrie_csr_pattern csr;
     CORRIE_TRY(corrie_matrix_host_pattern(given->matrix, &system->pattern_arena, &csr));
     system->host_rows = (corrie_row_lists){(int32_t)facts->rows, (int32_t)facts->cols, csr.offsets, csr.columns};
