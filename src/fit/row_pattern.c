@@ -46,10 +46,26 @@ static int64_t find_neighbours(const corrie_rows *rows, const corrie_rows *colum
     return count + 1;
 }
 
-static corrie_status refuse(corrie_context *context, int64_t entries) {
+static corrie_status refuse(corrie_context *context) {
     return CORRIE_FAIL(context, CORRIE_TOO_LARGE,
-                       "the normal equations would have at least %lld entries: the limit is 2^31 - 1",
-                       (long long)entries);
+                       "a triangle of the normal equations would have more entries than the limit of 2^31 - 1");
+}
+
+/* Puts each column's count in offsets[i + 1], and returns their sum. It gives up once that is past the limit. */
+static int64_t count_entries(const corrie_rows *rows, const corrie_rows *columns, int threads, int32_t *marks,
+                             int64_t *offsets) {
+    const int64_t n = rows->width;
+    int64_t total = 0;
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (int64_t first = 0; first < n; first += ROWS_PER_TASK) {
+        if (__atomic_load_n(&total, __ATOMIC_RELAXED) > INT32_MAX)
+            continue;
+        int64_t sum = 0;
+        for (int32_t i = (int32_t)first; i < corrie_min(first + ROWS_PER_TASK, n); i++)
+            sum += offsets[i + 1] = find_neighbours(rows, columns, i, i + 1, marks + omp_get_thread_num() * n, NULL);
+        __atomic_add_fetch(&total, sum, __ATOMIC_RELAXED);
+    }
+    return total;
 }
 
 corrie_status corrie_normal_pattern(corrie_arena *arena, const corrie_rows *rows, const corrie_rows *columns,
@@ -57,18 +73,15 @@ corrie_status corrie_normal_pattern(corrie_arena *arena, const corrie_rows *rows
     const int32_t n = rows->width;
     const int64_t longest = corrie_longest_row(rows);
     if (longest * (longest + 1) / 2 > INT32_MAX)
-        return refuse(arena->context, longest * (longest + 1) / 2);
+        return refuse(arena->context);
     const int threads = (int)corrie_min(corrie_min(arena->context->threads, MOST_THREADS), 1 + n / ROWS_PER_TASK);
     int64_t *offsets = corrie_host_zeros(arena, (int64_t)n + 1, sizeof *offsets);
     int32_t *marks = corrie_host_zeros(arena, (int64_t)threads * n, sizeof *marks);
     CORRIE_TRY(arena->status);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, ROWS_PER_TASK)
-    for (int32_t i = 0; i < n; i++)
-        offsets[i + 1] = find_neighbours(rows, columns, i, i + 1, marks + (int64_t)omp_get_thread_num() * n, NULL);
+    if (count_entries(rows, columns, threads, marks, offsets) > INT32_MAX)
+        return refuse(arena->context);
     for (int32_t i = 0; i < n; i++)
         offsets[i + 1] += offsets[i];
-    if (offsets[n] > INT32_MAX)
-        return refuse(arena->context, offsets[n]);
 
     int32_t *indices = corrie_host_alloc(arena, offsets[n], sizeof *indices);
     int32_t *owners = *entry_rows = corrie_host_alloc(arena, offsets[n], sizeof *owners);
