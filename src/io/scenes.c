@@ -222,8 +222,17 @@ static int64_t make_block(const scene *world, int64_t block, int64_t row, const 
     return row;
 }
 
+/* Counting a huge scene's observations is slow, so memory is first tried for the two that every point has. */
+static corrie_status check_room(corrie_context *context, const scene *world) {
+    corrie_bundle *least;
+    CORRIE_TRY(corrie_bundle_create(context, world->camera_count, world->point_count, 2 * world->point_count, &least));
+    corrie_bundle_destroy(least);
+    return CORRIE_OK;
+}
+
 static corrie_status fill_scene(corrie_arena *scratch, scene *world, corrie_bundle **bundle) {
     corrie_context *const context = scratch->context;
+    CORRIE_TRY(check_room(context, world));
     const int64_t blocks = corrie_ceil_div(world->point_count, POINTS_PER_BLOCK);
     int64_t *first_row = corrie_host_zeros(scratch, blocks + 1, sizeof *first_row);
     world->cameras = corrie_host_alloc(scratch, world->camera_count, sizeof(camera));

@@ -24,6 +24,7 @@ typedef struct survey {
     int64_t side, groups;
     uint64_t seed;
     void (*write_group)(const struct survey *field, int64_t group, cursor *at);
+    int entries_per_cell; /* on a large grid, rounded down */
 } survey;
 
 /* The cells rise, and `signs` may be NULL for ones. */
@@ -61,7 +62,17 @@ static corrie_status write_groups(corrie_context *context, const survey *field, 
     return CORRIE_OK;
 }
 
+/* Counting a huge survey's entries is slow, so memory is first tried for somewhat fewer. */
+static corrie_status check_room(corrie_context *context, const survey *field) {
+    const int64_t cells = field->side * field->side;
+    corrie_triplets *least;
+    CORRIE_TRY(corrie_triplets_create_sorted(context, cells, cells, field->entries_per_cell * cells, &least));
+    corrie_triplets_destroy(least);
+    return CORRIE_OK;
+}
+
 static corrie_status make_survey(corrie_context *context, const survey *field, corrie_triplets **triplets) {
+    CORRIE_TRY(check_room(context, field));
     corrie_arena scratch = {.context = context};
     cursor *starts = corrie_host_zeros(&scratch, field->groups + 1, sizeof *starts);
     const corrie_status status = starts ? write_groups(context, field, starts, triplets) : scratch.status;
@@ -89,7 +100,7 @@ static void write_slopes(const survey *field, int64_t group, cursor *at) {
 }
 
 corrie_status corrie_make_slopes(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets) {
-    return make_survey(context, &(survey){side, 2 * side, seed, write_slopes}, triplets);
+    return make_survey(context, &(survey){side, 2 * side, seed, write_slopes, 4}, triplets);
 }
 
 /* A ray takes one cell at each step along its main axis, until it ends or leaves the grid. Most are short. */
@@ -123,5 +134,5 @@ static void write_rays(const survey *field, int64_t group, cursor *at) {
 }
 
 corrie_status corrie_make_rays(corrie_context *context, int64_t side, uint64_t seed, corrie_triplets **triplets) {
-    return make_survey(context, &(survey){side, side, seed, write_rays}, triplets);
+    return make_survey(context, &(survey){side, side, seed, write_rays, 10}, triplets);
 }

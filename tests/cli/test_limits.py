@@ -1,6 +1,6 @@
 """Each limit that the manual states is refused by name, within 2 GB and a few seconds of CPU.
 
-Limits that only gigabytes of input can reach are in tests/abuse, whose arrays have a stride of 0.
+Limits that only gigabytes of input can reach are in tests/abuse/test_limits.c, which only claims its sizes.
 """
 
 import bz2
@@ -142,9 +142,22 @@ def test_a_formula_past_its_limits(capped):
     assert "at most 1024" in capped("fit", formula, table, "--start", "p=1")["message"]
 
 
-@pytest.mark.parametrize("family", ["plaza", "street", "sphere", "grid2d", "grid3d", "solid", "slopes", "rays"])
-def test_a_generated_problem_past_its_limit(capped, family):
-    assert capped("generate", f"{family}-{10**12}", "-o", "out.txt")["status"] == "too_large"
+@pytest.mark.parametrize(
+    ("family", "most", "output"),
+    [
+        ("plaza", 500_000, "out.txt"),
+        ("street", 3_000_000, "out.txt"),
+        ("sphere", 13_000, "out.g2o"),
+        ("grid2d", 46_340, "out.mtx"),
+        ("grid3d", 1290, "out.mtx"),
+        ("solid", 894, "out.mtx"),
+        ("slopes", 32_000, "out.mtx"),
+        ("rays", 20_000, "out.mtx"),
+    ],
+)
+def test_a_generated_problem_past_its_limit_or_the_memory(capped, family, most, output):
+    assert capped("generate", f"{family}-{most + 1}", "-o", output)["status"] == "too_large"
+    assert capped("generate", f"{family}-{most}", "-o", output, exits=3)["status"] == "out_of_memory"
 
 
 def test_a_sparse_file_as_a_huge_table(capped, a_file):
