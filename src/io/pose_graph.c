@@ -2,6 +2,10 @@
 
 #include "io/scan.h"
 
+enum {
+    MOST_RECORDS = (1 << 29) - 1 /* of a kind, so that the poses which edges and sightings name number under 2^31 */
+};
+
 static const uint8_t upper2[] = {0, 1, 3}, upper3[] = {0, 1, 2, 4, 5, 8};
 static const uint8_t upper6[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 14, 15, 16, 17, 21, 22, 23, 28, 29, 35};
 static const uint8_t toro3[] = {0, 1, 4, 8, 2, 5}; /* xx xy yy tt xt yt */
@@ -62,8 +66,12 @@ static void make_edges(corrie_arena *arena, int64_t rows, const corrie_record *r
     edges->information = new_array(arena, CORRIE_FLOAT64, rows, (int64_t)record->size * record->size);
 }
 
-corrie_status corrie_pose_graph_create(corrie_context *context, int dimensions, const int64_t *rows,
+corrie_status corrie_pose_graph_create(corrie_context *context, const char *name, int dimensions, const int64_t *rows,
                                        corrie_pose_graph **graph) {
+    for (int kind = 0; kind < CORRIE_RECORD_FIX; kind++)
+        if (rows[kind] > MOST_RECORDS)
+            return CORRIE_FAIL(context, CORRIE_TOO_LARGE, "%s: %lld %s of one kind are past the limit of 2^29 - 1",
+                               name, (long long)rows[kind], kind < CORRIE_RECORD_EDGE ? "vertices" : "edges");
     const corrie_record *edge = corrie_record_of(CORRIE_FORMAT_G2O, dimensions, CORRIE_RECORD_EDGE);
     const corrie_record *sighting = corrie_record_of(CORRIE_FORMAT_G2O, 2, CORRIE_RECORD_SIGHTING);
     corrie_arena arena = {.context = context};

@@ -32,8 +32,8 @@ const corrie_record *corrie_record_at(const char *word);
 /* The record in which a format holds one of the tables, or NULL if it has none. */
 const corrie_record *corrie_record_of(corrie_file_format format, int dimensions, corrie_record_kind kind);
 
-/* `rows` has a count for each table. Only the masks are cleared. */
-corrie_status corrie_pose_graph_create(corrie_context *context, int dimensions, const int64_t *rows,
+/* `rows` has a count for each table, and `name` is for messages. Only the masks are cleared. */
+corrie_status corrie_pose_graph_create(corrie_context *context, const char *name, int dimensions, const int64_t *rows,
                                        corrie_pose_graph **graph);
 
 /* Gives one of the graph's tables of vertices new arrays, of `rows` rows. */

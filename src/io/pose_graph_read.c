@@ -7,10 +7,6 @@
 #include "io/pose_graph.h"
 #include "io/scan.h"
 
-enum {
-    MOST_RECORDS = 1 << 29
-};
-
 typedef struct tally {
     int64_t count[CORRIE_RECORD_KINDS];
     const char *first_unknown, *first_of_dimensions[4];
@@ -110,10 +106,6 @@ static corrie_status check_tags(const reader *in) {
                               "records of two and of three dimensions are mixed");
     if (!flat && !solid)
         return CORRIE_FAIL_AT(in->file, unknown, CORRIE_UNSUPPORTED, "there is no vertex or edge with a known tag");
-    for (int kind = 0; kind < CORRIE_RECORD_FIX; kind++)
-        if (in->total.count[kind] >= MOST_RECORDS)
-            return CORRIE_FAIL_AT(in->file, NULL, CORRIE_TOO_LARGE, "a graph must have fewer than %d records of a kind",
-                                  MOST_RECORDS);
     return CORRIE_OK;
 }
 
@@ -208,8 +200,8 @@ static void parse_chunk(const void *data, corrie_chunk *chunk) {
 
 static corrie_status parse_records(reader *in) {
     const int64_t *count = in->total.count;
-    CORRIE_TRY(
-        corrie_pose_graph_create(in->file->context, in->total.first_of_dimensions[3] ? 3 : 2, count, &in->graph));
+    const int dimensions = in->total.first_of_dimensions[3] ? 3 : 2;
+    CORRIE_TRY(corrie_pose_graph_create(in->file->context, in->file->name, dimensions, count, &in->graph));
     in->ends[0] = corrie_host_alloc(in->scratch, 2 * count[CORRIE_RECORD_EDGE], sizeof(int64_t));
     in->ends[1] = corrie_host_alloc(in->scratch, 2 * count[CORRIE_RECORD_SIGHTING], sizeof(int64_t));
     CORRIE_TRY(in->scratch->status);

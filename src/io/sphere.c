@@ -56,7 +56,7 @@ corrie_status corrie_make_sphere(corrie_context *context, int64_t side, uint64_t
     const int64_t poses = side * side, gaps[] = {1, side, side + 1};
     const int64_t rows[CORRIE_RECORD_FIX] = {
         [CORRIE_RECORD_POSE] = poses, [CORRIE_RECORD_EDGE] = 3 * poses - 2 * side - 2};
-    CORRIE_TRY(corrie_pose_graph_create(context, 3, rows, graph));
+    CORRIE_TRY(corrie_pose_graph_create(context, "sphere", 3, rows, graph));
     const corrie_pose_graph *made = *graph;
     *(uint8_t *)made->poses.fixed.data = 1;
 #pragma omp parallel for num_threads(context->threads) if (poses > 1000)

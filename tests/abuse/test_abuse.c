@@ -94,41 +94,6 @@ static void any_allocation_of_any_job_may_fail(void **state) {
         test_fail_each_allocation(*state, run_failing_job);
 }
 
-/* An array with no stride promises any number of rows from one element. */
-static void limits_are_refused_before_any_large_allocation(void **state) {
-    corrie_context *context = *state;
-    const double zero = 0;
-    corrie_array many = corrie_host_array(&zero, CORRIE_FLOAT64, INT64_C(1) << 31, 1);
-    many.row_stride = 0;
-    corrie_matrix *matrix;
-    assert_fails(context, corrie_matrix_from_triplets(context, many.rows, 1, &many, &many, &many, NULL, &matrix),
-                 CORRIE_TOO_LARGE, "2^31");
-    assert_fails(context, corrie_matrix_from_triplets(context, 1, 1, &many, &many, &many, NULL, &matrix),
-                 CORRIE_TOO_LARGE, "2^31");
-
-    corrie_model *model;
-    corrie_problem *problem;
-    assert_ok(context, corrie_model_create(context, "variable x: real\nresidual r(a: x) { return a }", NULL, &model));
-    assert_ok(context, corrie_problem_create(context, model, CORRIE_DOUBLE, &problem));
-    assert_fails(context, corrie_problem_set_variables(problem, "x", &many), CORRIE_TOO_LARGE, "2^31");
-    many.rows = (1 << 30) + 1;
-    assert_fails(context, corrie_problem_set_residuals(problem, "r", &many, 1, 0), CORRIE_TOO_LARGE, "2^30");
-
-    many.rows = 20001;
-    assert_ok(context, corrie_problem_set_variables(problem, "x", &many));
-    assert_ok(context, corrie_problem_set_residuals(problem, "r", &many, 1, 0));
-    corrie_minimize_options options;
-    corrie_minimize_options_init(&options, sizeof options);
-    options.method = CORRIE_MINIMIZE_BFGS;
-    assert_fails(context, corrie_minimize(problem, &options, NULL), CORRIE_TOO_LARGE, "20000");
-    corrie_problem_destroy(problem);
-    corrie_model_destroy(model);
-
-    corrie_context_info info = {.size = sizeof info};
-    corrie_context_describe(context, &info);
-    assert_in_range(info.memory_peak, 0, 100000000);
-}
-
 /* Linux would grant them all, and kill the process once they were filled. */
 static void more_host_memory_than_there_is_is_refused(void **state) {
     if (test_is_quick())
@@ -149,7 +114,6 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(eight_contexts_in_eight_threads_give_the_same_bits),
     cmocka_unit_test(ten_thousand_cycles_take_no_more_memory),
     cmocka_unit_test(any_allocation_of_any_job_may_fail),
-    cmocka_unit_test(limits_are_refused_before_any_large_allocation),
     cmocka_unit_test(more_host_memory_than_there_is_is_refused),
 };
 

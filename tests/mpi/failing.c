@@ -34,6 +34,14 @@ static void refuses_one_ranks_bad_matrix(const ranks *r) {
     corrie_matrix_destroy(matrix);
 }
 
+static void refuses_more_rows_than_the_limit_in_all(const ranks *r) {
+    const entries own = room_for(1 << 30, 1, 0);
+    corrie_matrix *matrix = NULL;
+    assert_fails(r->context, create_matrix(r->context, &own, CORRIE_DOUBLE, &matrix), CORRIE_TOO_LARGE,
+                 "rows: the limit is 2^31 - 1");
+    assert_null(matrix);
+}
+
 static int cancel_at_third(void *data, const corrie_solver_iteration *iteration, void *stream) {
     (void)data, (void)stream;
     return iteration->iteration >= 3;
@@ -105,6 +113,7 @@ static void solve_survives_each_failed_allocation(const ranks *r) {
 
 const ranks_test failing_tests[] = {
     RANKS_TEST(refuses_one_ranks_bad_matrix, 2, 99),
+    RANKS_TEST(refuses_more_rows_than_the_limit_in_all, 2, 99),
     RANKS_TEST(stops_all_ranks_for_one, 2, 99),
     RANKS_TEST(solve_survives_each_failed_allocation, 3, 3),
     {0},

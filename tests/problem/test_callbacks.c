@@ -195,6 +195,18 @@ static void bad_callbacks_are_refused(void **state) {
     refuse(*state, &bad, CORRIE_INVALID_ARGUMENT, "variable_count");
     bad.variable_count = bad.residual_count = 1000000;
     refuse(*state, &bad, CORRIE_TOO_LARGE, "give its pattern");
+    bad.variable_count = INT32_MAX;
+    refuse(*state, &bad, CORRIE_INVALID_ARGUMENT, "variable_count");
+    bad.variable_count = 1;
+    bad.residual_count = (1 << 30) + 1;
+    refuse(*state, &bad, CORRIE_INVALID_ARGUMENT, "residual_count");
+    const corrie_array ends = corrie_host_array((int32_t[]){0, INT32_MAX}, CORRIE_INT32, 2, 1);
+    corrie_array many = corrie_host_array(ends.data, CORRIE_INT32, INT32_MAX, 1);
+    many.row_stride = 0;
+    bad.residual_count = 1;
+    bad.row_offsets = &ends;
+    bad.col_indices = &many;
+    refuse(*state, &bad, CORRIE_TOO_LARGE, "the limit is 2^31 - 2");
     bad = good;
     bad.typical_size = 0;
     refuse(*state, &bad, CORRIE_INVALID_ARGUMENT, "typical_size");
