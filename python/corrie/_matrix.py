@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ._arrays import REAL_TYPES, Array, Kind, as_array, is_sparse, kind_of, result_kind, type_name
 from ._context import Context, Placement
-from ._errors import UnsupportedError, bad_argument
+from ._errors import UnsupportedError, bad_argument, error_of
 from ._gate import Gate, Handle, Owner
 from ._library import Hook, HookFunction, abi, c, hook_address, sized
 from ._options import OptionTable, documents
@@ -81,6 +81,8 @@ def entries_of(matrix: Any) -> Entries:
     if layout.startswith("sparse"):
         matrix = matrix.to_sparse_coo()
         return Entries("triplets", shape, matrix._indices()[0], matrix._indices()[1], matrix._values())
+    if max(shape) >= 2**31:  # the library would say so only after the search for non-zeros
+        raise error_of(abi.CORRIE_TOO_LARGE, f"a matrix of the shape {shape} is past the limit of 2^31 - 1 a side")
     rows, cols = kind_of(matrix).nonzero(matrix)
     return Entries("triplets", shape, rows, cols, matrix[rows, cols])
 

@@ -133,6 +133,7 @@ def test_a_limit_warns_and_gives_the_last_iterate(device):
         ({"b": None}, TypeError, "numbers"),
         ({"matrix": A * 1j}, corrie.UnsupportedError, "complex"),
         ({"matrix": B}, corrie.InputError, "2 dimensions"),
+        ({"matrix": np.broadcast_to(1.0, (49, 2**31))}, corrie.InputError, "past the limit"),
         ({"device": "gpu"}, corrie.InputError, "cuda:N"),
         ({"device": "cuda:99"}, corrie.DeviceError, "CUDA|cuda:99"),
         ({"memory_limit": 100}, MemoryError, "limit"),
