@@ -3,20 +3,8 @@
 #define CORRIE_PROBLEM_INDEXING_ITEMS_H
 
 #include "core/atomic.h"
+#include "core/search.h"
 #include "problem/indexing.h"
-
-/* How many of `count` sorted integers are less than `key`. */
-CORRIE_SHARED int32_t count_below(const int32_t *sorted, int32_t count, int64_t key) {
-    int32_t low = 0, high = count;
-    while (low < high) {
-        const int32_t middle = low + (high - low) / 2;
-        if (sorted[middle] < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
 
 CORRIE_SHARED void check_index(const corrie_index_job *job, int64_t row) {
     const int32_t *indices = job->check.indices;
@@ -53,7 +41,7 @@ CORRIE_SHARED void count_chunks(const corrie_index_job *job, int64_t segment) {
 /* Chunks past the last real one are empty, and are given to segment 0. */
 CORRIE_SHARED void place_chunk(const corrie_index_job *job, int64_t chunk) {
     const int32_t *start = job->chunks.start, *first_chunk = job->chunks.first_chunk;
-    const int32_t segment = count_below(first_chunk, job->chunks.count + 1, chunk + 1) - 1;
+    const int32_t segment = (int32_t)corrie_first_index_from(first_chunk, 0, job->chunks.count + 1, chunk + 1) - 1;
     const bool is_real = segment < job->chunks.count;
     const int64_t length = is_real ? chunk_length_of(job, start[segment + 1] - start[segment]) : 0;
     job->chunks.chunk_start[chunk] = (int32_t)(start[segment] + (chunk - first_chunk[segment]) * length);
@@ -79,7 +67,8 @@ CORRIE_SHARED void corrie_index_item(const corrie_index_job *job, int64_t k) {
         job->permute.to[job->permute.order[k]] = (int32_t)k;
         break;
     case CORRIE_FIND_STARTS:
-        job->find_starts.start[k] = count_below(job->find_starts.sorted_keys, job->find_starts.key_count, k);
+        job->find_starts.start[k] =
+            (int32_t)corrie_first_index_from(job->find_starts.sorted_keys, 0, job->find_starts.key_count, k);
         break;
     case CORRIE_MEASURE_SEGMENTS:
         measure_segments(job, k);

@@ -12,7 +12,7 @@ enum {
 static __device__ int64_t factor_row(const corrie_elimination &job, int32_t row) {
     const corrie_csr *csr = &job.csr;
     const corrie_entry_run own = {csr->offsets[row], csr->offsets[row + 1]};
-    const int64_t diagonal = corrie_first_column_from(csr->columns, own.begin, own.end, row);
+    const int64_t diagonal = corrie_first_index_from(csr->columns, own.begin, own.end, row);
     if (diagonal == own.end || csr->columns[diagonal] != row) {
         corrie_atomic_lower(job.failed_row, (uint64_t)row);
         return own.end;

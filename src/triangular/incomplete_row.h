@@ -50,7 +50,7 @@ CORRIE_SHARED void corrie_subtract_run(const corrie_csr *csr, corrie_entry_run o
     for (int64_t at = walked.begin + member; at < walked.end; at += team) {
         const int32_t column = csr->columns[at];
         if (searched.begin < searched.end && csr->columns[searched.begin] < column)
-            searched.begin = corrie_first_column_from(csr->columns, searched.begin, searched.end, column);
+            searched.begin = corrie_first_index_from(csr->columns, searched.begin, searched.end, column);
         if (searched.begin == searched.end || csr->columns[searched.begin] != column)
             continue;
         const int64_t to = walk_own ? at : searched.begin, from = walk_own ? searched.begin : at;

@@ -74,7 +74,7 @@ CORRIE_SHARED void corrie_pattern_item(const corrie_pattern_job *job, int64_t it
         corrie_find_unmirrored(job, item);
         break;
     case CORRIE_TRANSPOSE_OFFSETS:
-        job->to.offsets[item] = corrie_first_column_from(job->sorted_columns, 0, job->from.count, item);
+        job->to.offsets[item] = corrie_first_index_from(job->sorted_columns, 0, job->from.count, item);
         break;
     case CORRIE_TRANSPOSE_ENTRIES:
         corrie_transpose_entry(job, item);

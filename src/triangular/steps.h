@@ -5,6 +5,7 @@
 #ifndef CORRIE_TRIANGULAR_STEPS_H
 #define CORRIE_TRIANGULAR_STEPS_H
 
+#include "core/search.h"
 #include "dense/reduce.h"
 #include "triangular/triangular.h"
 
@@ -25,18 +26,6 @@ CORRIE_SHARED int32_t corrie_turn(const corrie_triangle_view *view, int32_t row)
     return view->upper ? (int32_t)view->csr.rows - 1 - row : row;
 }
 
-/* The first position from `begin` up to `end` whose column is at least `column`, or else `end`. */
-CORRIE_SHARED int64_t corrie_first_column_from(const int32_t *rising, int64_t begin, int64_t end, int64_t column) {
-    while (begin < end) {
-        const int64_t middle = begin + (end - begin) / 2;
-        if (rising[middle] < column)
-            begin = middle + 1;
-        else
-            end = middle;
-    }
-    return begin;
-}
-
 /* Entry k of a row, for k below `length`, is at first + k or first - k. The diagonal, if it is stored, is next. */
 typedef struct corrie_row_span {
     int64_t first;
@@ -46,7 +35,7 @@ typedef struct corrie_row_span {
 
 CORRIE_SHARED corrie_row_span corrie_span_of_row(const corrie_triangle_view *view, int32_t row) {
     const int64_t begin = view->csr.offsets[row], end = view->csr.offsets[row + 1];
-    const int64_t split = corrie_first_column_from(view->csr.columns, begin, end, row);
+    const int64_t split = corrie_first_index_from(view->csr.columns, begin, end, row);
     const bool has_diagonal = split < end && view->csr.columns[split] == row;
     const corrie_row_span span = {view->upper ? end - 1 : begin,
                                   (int32_t)(view->upper ? end - split - has_diagonal : split - begin), has_diagonal};
