@@ -78,10 +78,11 @@ static bool would_fill_tiles(const corrie_csr *csr) {
     return csr->count >= LEAST_TILE_ENTRIES * tiles;
 }
 
-/* The rows whose sums take half of a core's level-2 cache. */
+/* The rows whose sums take a quarter of a core's level-2 cache. The entries and x pass through the rest, and another
+ * thread may share it. */
 static int64_t rows_for_cache(void) {
 #ifdef _SC_LEVEL2_CACHE_SIZE
-    const int64_t rows = sysconf(_SC_LEVEL2_CACHE_SIZE) / (2 * (int64_t)sizeof(double));
+    const int64_t rows = sysconf(_SC_LEVEL2_CACHE_SIZE) / (4 * (int64_t)sizeof(double));
     return corrie_max(USUAL_BAND_ROWS, corrie_min(rows, MOST_BAND_ROWS / 2));
 #else
     return USUAL_BAND_ROWS;
