@@ -167,15 +167,17 @@ static corrie_status take_step(corrie_fit_run *run, progress *past) {
 
 /* Starts an exhausted method again if its scales were at fault. That is tried once at each point. */
 static corrie_status revive(corrie_fit_run *run, progress *past) {
-    if (run->report.method == CORRIE_FIT_GAUSS_NEWTON || run->report.final_cost == past->explored_cost)
+    if (run->report.method == CORRIE_FIT_GAUSS_NEWTON || run->report.final_cost == past->explored_cost ||
+        run->report.iterations == run->options.max_iterations)
         return CORRIE_OK;
-    bool have_grown = false;
-    CORRIE_TRY(corrie_explore_scales(run, &have_grown));
+    corrie_exploration found;
     *past = (progress){.explored_cost = run->report.final_cost};
-    if (!have_grown)
+    CORRIE_TRY(corrie_explore_scales(run, &found));
+    if (found == CORRIE_FOUND_NOTHING)
         return CORRIE_OK;
     CORRIE_TRY(run->method->start(&run->strategy));
-    run->strategy.damping = 1; /* the scales stand for the curvature that J lacks */
+    if (found == CORRIE_FOUND_SCALES)
+        run->strategy.damping = 1; /* the scales stand for the curvature that J lacks */
     return CORRIE_OK;
 }
 

@@ -1,5 +1,5 @@
-/* Mending the scales D, where what they remember of the Jacobian is too large or too small. These wait, leave the
- * values as they are, and spoil the step. */
+/* Mending the scales D, where what they remember of the Jacobian is too large or too small. These wait, and
+ * spoil the step. */
 #ifndef CORRIE_FIT_SCALES_H
 #define CORRIE_FIT_SCALES_H
 
@@ -9,7 +9,13 @@
  * factor. */
 corrie_status corrie_measure_afresh(corrie_fit_run *run, double *magnitude);
 
-/* Raises the scales to those of Jacobians nearby, and tells whether any grew much. */
-corrie_status corrie_explore_scales(corrie_fit_run *run, bool *have_grown);
+typedef enum corrie_exploration {
+    CORRIE_FOUND_NOTHING,
+    CORRIE_FOUND_SCALES, /* some have grown much */
+    CORRIE_FOUND_DIP     /* the values have moved to a lower cost, which counts as a step */
+} corrie_exploration;
+
+/* Raises the scales to those of Jacobians nearby, unless they would hide a fall that it sees on the way. */
+corrie_status corrie_explore_scales(corrie_fit_run *run, corrie_exploration *found);
 
 #endif

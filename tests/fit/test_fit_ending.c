@@ -103,6 +103,31 @@ static void a_leap_to_huge_values_is_neither_root_nor_minimum(void **state) {
     }
 }
 
+/* From so far below the data, a step either overflows or gains less than rounding. The data are exact. */
+static void a_wall_beyond_a_plateau_is_no_minimum(void **state) {
+    static const struct {
+        corrie_precision precision;
+        double height;
+    } cases[] = {
+        {CORRIE_DOUBLE, 17}, {CORRIE_DOUBLE, 21}, {CORRIE_DOUBLE, 30}, {CORRIE_SINGLE, 8}, {CORRIE_SINGLE, 11}};
+    for (int k = 0; k < (test_is_quick() ? 1 : CORRIE_COUNT_OF(cases)); k++) {
+        char residuals[128];
+        snprintf(residuals, sizeof residuals, "exp(p[0] + p[1]) - 1e%g, exp(p[0] + 3 * p[1]) - 4e%g", cases[k].height,
+                 cases[k].height);
+        test_problem test = open_pair(*state, residuals, cases[k].precision);
+        for (int dogleg = 0; dogleg < (test_is_quick() ? 1 : 2); dogleg++) {
+            double p[2] = {0, 0};
+            test.options.method = dogleg ? CORRIE_FIT_DOGLEG : CORRIE_FIT_LM;
+            test_set_variables(&test, "v", p, 1, 2);
+            assert_ok(*state, test_fit(&test));
+            test_get_variables(&test, "v", p, 1, 2);
+            assert_near(p[0], cases[k].height * M_LN10 - M_LN2, 1e-4);
+            assert_near(p[1], M_LN2, 1e-4);
+        }
+        test_problem_close(&test);
+    }
+}
+
 /* Its residual is rounding error, and yet not small against the first one. */
 static void a_root_may_be_huge_though_the_start_is_not(void **state) {
     test_problem test = open_pair(*state, "p[0] - 1e13 * p[1] + 0.3, p[1] - 1.1", CORRIE_DOUBLE);
@@ -224,6 +249,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_derivative_may_vanish_at_the_minimum),
     cmocka_unit_test(a_fit_may_start_where_a_derivative_all_but_vanishes),
     cmocka_unit_test(a_leap_to_huge_values_is_neither_root_nor_minimum),
+    cmocka_unit_test(a_wall_beyond_a_plateau_is_no_minimum),
     cmocka_unit_test(a_root_may_be_huge_though_the_start_is_not),
     cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
