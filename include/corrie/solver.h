@@ -124,7 +124,8 @@ CORRIE_API corrie_status corrie_solver_refresh(corrie_solver *solver);
 
 /* b and x have one column for each right-hand side, and may be the same array. CORRIE_OK means that every column
  * converged. If an iteration ends with another status below 200, x holds its last iterate, or for BiCGStab and
- * GMRES the one with the least residual. Blocks. */
+ * GMRES the one with the least residual. With a matrix in double precision, an x of float32 gets the solution rounded:
+ * the report is of the unrounded one, and an overflow is CORRIE_SINGULAR. Blocks. */
 CORRIE_API corrie_status corrie_solver_solve(corrie_solver *solver, const corrie_array *b, const corrie_array *x,
                                              corrie_solver_report *report);
 

@@ -127,6 +127,16 @@ static corrie_status open_columns(const corrie_solver *solver, const corrie_arra
     return use_guess ? corrie_array_check_finite(scratch->context, &solution->plain, "the guess x") : CORRIE_OK;
 }
 
+/* A solution in double precision may overflow an array of float32. */
+static corrie_status check_range(corrie_arena *scratch, const corrie_columns *solution) {
+    if (solution->given->type == solution->plain.type || solution->given->type != CORRIE_FLOAT32)
+        return CORRIE_OK;
+    corrie_columns rounded;
+    CORRIE_TRY(corrie_columns_open(scratch, &solution->plain, CORRIE_FLOAT32, CORRIE_COLUMNS_READ, &rounded));
+    const corrie_status status = corrie_array_check_finite(scratch->context, &rounded.plain, "the solution x");
+    return status == CORRIE_INVALID_DATA ? CORRIE_SINGULAR : status;
+}
+
 static corrie_status solve(corrie_solver *solver, const corrie_array *b, const corrie_array *x, bool with_report,
                            corrie_arena *scratch) {
     const corrie_matrix_facts *facts = corrie_matrix_facts_of(solver->given);
@@ -145,12 +155,14 @@ static corrie_status solve(corrie_solver *solver, const corrie_array *b, const c
     const double start = corrie_seconds();
     corrie_columns rhs, solution;
     CORRIE_TRY(open_columns(solver, b, x, scratch, &rhs, &solution));
-    const corrie_status status =
+    corrie_status status =
         solver->method->solve(solver->state, b->cols, rhs.plain.data, solution.plain.data, with_report ? report : NULL);
     describe(solver);
     /* A factor made on the way has failed, or a method taken up on the way may be half made. */
     if (report->failed_column >= 0 || (status >= CORRIE_INVALID_ARGUMENT && solver->method == &corrie_method_auto))
         solver->fresh_version = 0;
+    if (status == CORRIE_OK)
+        status = check_range(scratch, &solution);
     if (status == CORRIE_OK || ran_but_failed(status)) {
         CORRIE_TRY(corrie_columns_store(context, &solution));
         CORRIE_TRY(corrie_wait(context));

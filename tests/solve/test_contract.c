@@ -85,6 +85,27 @@ static void solves_with_callbacks(void **state) {
     test_entries_free(&inverse);
 }
 
+static void a_solution_must_fit_a_narrower_array(void **state) {
+    test_entries a = test_entries_empty(*state, 2, 2);
+    test_entries_add(&a, 0, 0, 4);
+    test_entries_add(&a, 1, 1, 1e-50);
+    corrie_matrix *matrix = NULL;
+    corrie_solver *solver = NULL;
+    assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
+    assert_ok(*state, corrie_solver_create(matrix, NULL, &solver));
+    double b[2] = {1, 0};
+    float x[2];
+    const corrie_array in = corrie_host_array(b, CORRIE_FLOAT64, 2, 1),
+                       out = corrie_host_array(x, CORRIE_FLOAT32, 2, 1);
+    assert_ok(*state, corrie_solver_solve(solver, &in, &out, NULL));
+    assert_true(x[0] == 0.25F && x[1] == 0);
+    b[1] = 1;
+    assert_fails(*state, corrie_solver_solve(solver, &in, &out, NULL), CORRIE_SINGULAR, "single precision at row 1");
+    corrie_solver_destroy(solver);
+    corrie_matrix_destroy(matrix);
+    test_entries_free(&a);
+}
+
 static void borrows_nothing(void **state) {
     corrie_context *context = *state;
     corrie_arena arena = {.context = context};
@@ -176,6 +197,7 @@ static void keeps_to_its_stream(void **state) {
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(solves_with_callbacks),
+    cmocka_unit_test(a_solution_must_fit_a_narrower_array),
     cmocka_unit_test(borrows_nothing),
 #if CORRIE_WITH_CUDA
     cmocka_unit_test(keeps_to_its_stream),
