@@ -1,10 +1,18 @@
 /* A factor's cost can be predicted, but a number of iterations cannot. So a cheap factor is simply made, and otherwise
  * the iterative method gets as many iterations as the direct one's next step would cost: first the ordering, then the
  * factorisation. That takes at most a few times as long as the better method would have. Only predictions and counts
- * decide. */
+ * decide.
+ *
+ * A factor solves every row, but an iteration's test on |b - Ax| / |b| sees only the heaviest, such as those of a
+ * boundary condition that is imposed by a penalty. So that the choice does not change the answer, an iteration that
+ * runs to its default tolerance must also pass a looser test with the rows scaled alike. */
 #include "solve/contest.h"
 
+#include "core/rounding.h"
 #include "core/text.h"
+
+/* A hundred times the default tolerances. */
+static const double SCALED_TOLERANCE = 1e-6, SINGLE_SCALED_TOLERANCE = 1e-2;
 
 typedef struct entrant {
     const corrie_linear_method *method;
@@ -18,6 +26,7 @@ typedef struct contest {
     const corrie_rivals *rivals;
     entrant iterative, direct; /* with both in, the second is ordered but not factored */
     bool may_iterate;
+    bool missed_rows;     /* the last iteration failed only the scaled test */
     bool taking;          /* the next refresh is to factor */
     double trial_seconds; /* that the iteration may take; 0 if it has no rival */
     char reason[200];
@@ -81,6 +90,8 @@ static corrie_status weigh_factor(contest *self, bool *taken) {
     const double seconds = cost.refresh_seconds + cost.solve_seconds;
     if (status != CORRIE_OK || !corrie_memory_fits(self->system->context, cost.bytes)) {
         give_up_factor(self);
+    } else if (self->missed_rows) {
+        *taken = true;
     } else if (seconds > rivals->cheap_factor && seconds > 2 * self->trial_seconds) {
         self->trial_seconds = seconds;
         corrie_format(self->reason, sizeof self->reason, "it costs less than the %.2g s predicted for a %s factor",
@@ -179,6 +190,48 @@ static corrie_status refresh(void *state) {
     return self->iterative.state ? refresh_iterative(self) : self->direct.method->refresh(self->direct.state);
 }
 
+static bool is_single(const contest *self) {
+    return corrie_matrix_facts_of(self->system->matrix)->precision == CORRIE_SINGLE;
+}
+
+/* *excess is the factor by which the scaled test is missed, or else at most 1. */
+static corrie_status iterate_to(contest *self, double tolerance, int64_t count, const void *b, void *x,
+                                corrie_solver_report *report, double *excess) {
+    entrant *who = &self->iterative;
+    who->system.options.tolerance = tolerance;
+    CORRIE_TRY(who->method->solve(who->state, count, b, x, report));
+    CORRIE_TRY(who->method->scaled_residual(who->state, count, b, x, excess));
+    *excess /= is_single(self) ? SINGLE_SCALED_TOLERANCE : SCALED_TOLERANCE;
+    return CORRIE_OK;
+}
+
+/* Where the heavy rows' rounding leaves room, a lower tolerance is far cheaper than a factor. */
+static corrie_status iterate_for_all_rows(contest *self, int64_t count, const void *b, void *x,
+                                          corrie_solver_report *report) {
+    double excess = 0;
+    CORRIE_TRY(iterate_to(self, CORRIE_AUTO, count, b, x, report, &excess));
+    const double lower = 0.01 * report->relative_residual / excess;
+    if (excess > 1 && lower > 16 * corrie_epsilon(is_single(self))) {
+        corrie_forget_residuals(report);
+        CORRIE_TRY(iterate_to(self, lower, count, b, x, report, &excess));
+    }
+    self->missed_rows = excess > 1;
+    if (!self->missed_rows)
+        return CORRIE_OK;
+    return CORRIE_FAIL(self->system->context, CORRIE_STALLED,
+                       "the residual is small only beside a few heavy rows, and the others are not solved: scale the "
+                       "rows, or give a `tolerance`");
+}
+
+static corrie_status iterate(contest *self, int64_t count, const void *b, void *x, corrie_solver_report *report) {
+    const entrant *who = &self->iterative;
+    corrie_solver_report unasked = {0};
+    self->missed_rows = false;
+    if (self->system->options.tolerance != CORRIE_AUTO || !who->method->scaled_residual)
+        return who->method->solve(who->state, count, b, x, report);
+    return iterate_for_all_rows(self, count, b, x, report ? report : &unasked);
+}
+
 /* Iterates, and says whether that failed where the factor may yet succeed. */
 static corrie_status run_trial(contest *self, int64_t count, const void *b, void *x, corrie_solver_report *report,
                                bool *lost) {
@@ -189,7 +242,7 @@ static corrie_status run_trial(contest *self, int64_t count, const void *b, void
     const int64_t trial = (int64_t)(self->trial_seconds / cost.solve_seconds / (double)count);
     const bool on_trial = self->trial_seconds > 0 && (asked == CORRIE_AUTO || trial < asked);
     who->system.options.max_iterations = on_trial ? trial : asked;
-    const corrie_status status = who->method->solve(who->state, count, b, x, report);
+    const corrie_status status = iterate(self, count, b, x, report);
     const bool is_stuck = status == CORRIE_STALLED || status == CORRIE_SINGULAR;
     *lost = is_stuck ? self->trial_seconds > 0 : on_trial && status == CORRIE_ITERATION_LIMIT;
     return status;
@@ -225,6 +278,9 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
                           self->rivals->iterative_name, self->trial_seconds);
         else
             CORRIE_TRY(weigh_factor(self, &taken));
+        if (taken && self->missed_rows)
+            corrie_format(self->reason, sizeof self->reason, "%s solved only the heaviest rows",
+                          self->rivals->iterative_name);
         if (taken)
             CORRIE_TRY(take_factor(self));
         corrie_forget_residuals(report); /* only now: if the factor fails, x is still the iterate */

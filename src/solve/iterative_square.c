@@ -9,7 +9,8 @@
 enum {
     USUAL_RESTART = 50,
     LEAST_USUAL_RESTART = 2,
-    OTHER_VECTORS = 7 /* than the basis, that GMRES must leave room for, with b and x */
+    SPARE_BYTES = 1024, /* for the rounding of an allocation */
+    OTHER_VECTORS = 7   /* than the basis, that GMRES must leave room for, with b and x */
 };
 
 typedef struct square_method {
@@ -159,7 +160,8 @@ static corrie_status make_cg(square_method *self, const corrie_square_system *sy
 /* A restart that was not asked for gives way to the memory that there is. */
 static corrie_status make_gmres(square_method *self, const corrie_square_system *system) {
     corrie_context *context = self->base.system->context;
-    const int64_t vector_bytes = system->matrix.rows * (int64_t)corrie_real_size(system->matrix.precision) + 1024;
+    const int64_t vector_bytes =
+        system->matrix.rows * (int64_t)corrie_real_size(system->matrix.precision) + SPARE_BYTES;
     if (self->base.system->options.restart == CORRIE_AUTO && self->restart > LEAST_USUAL_RESTART &&
         !corrie_memory_fits(context, (self->restart + OTHER_VECTORS) * vector_bytes)) {
         const int64_t fitting = corrie_memory_available(context) / vector_bytes - OTHER_VECTORS;
@@ -205,6 +207,42 @@ static corrie_status refresh(void *state) {
     return status;
 }
 
+/* Queues the norms of the scaled b, the scaled residual and x. Jacobi with blocks of one row may be applied in place.
+ */
+static corrie_status measure_scaled(square_method *self, const void *b, const void *x, void *work, double *norms) {
+    const corrie_operator scaling = corrie_jacobi_operator(&self->jacobi);
+    const corrie_vectors *vectors = &self->jacobi.vectors;
+    CORRIE_TRY(scaling.apply(scaling.state, b, work, NULL));
+    corrie_vector_norm(vectors, work, norms);
+    CORRIE_TRY(corrie_matrix_product(self->base.system->matrix, 1, x, 0, work));
+    corrie_vector_combine(vectors, 1, b, -1, work);
+    CORRIE_TRY(scaling.apply(scaling.state, work, work, NULL));
+    corrie_vector_norm(vectors, work, norms + 1);
+    corrie_vector_norm(vectors, x, norms + 2);
+    return CORRIE_OK;
+}
+
+static corrie_status scaled_residual(void *state, int64_t count, const void *b, const void *x, double *ratio) {
+    square_method *self = state;
+    corrie_context *context = self->base.system->context;
+    const int64_t bytes = self->base.facts->rows * (int64_t)corrie_real_size(self->base.facts->precision);
+    *ratio = 0;
+    if (self->block_size != 1 || !corrie_memory_fits(context, bytes + SPARE_BYTES))
+        return CORRIE_OK;
+    corrie_arena scratch = {.context = context};
+    void *work = corrie_backend_alloc(&scratch, bytes, 1);
+    double *queued = corrie_backend_alloc(&scratch, 3, sizeof *queued), norms[3] = {0};
+    corrie_status status = scratch.status;
+    for (int64_t k = 0; k < count && status == CORRIE_OK; k++) {
+        status = measure_scaled(self, (const char *)b + k * bytes, (const char *)x + k * bytes, work, queued);
+        if (status == CORRIE_OK)
+            status = corrie_download(context, norms, queued, sizeof norms);
+        *ratio = fmax(*ratio, norms[1] > 0 ? norms[1] / (norms[0] + norms[2]) : 0);
+    }
+    corrie_arena_release(&scratch);
+    return status;
+}
+
 static void describe(const void *state, corrie_solver_report *report) {
     const square_method *self = state;
     corrie_iterative_describe(state, report);
@@ -219,17 +257,20 @@ const corrie_linear_method corrie_method_cg = {.create = create_cg,
                                                .predict = predict,
                                                .refresh = refresh,
                                                .solve = corrie_iterative_solve,
+                                               .scaled_residual = scaled_residual,
                                                .describe = describe,
                                                .destroy = destroy};
 const corrie_linear_method corrie_method_bicgstab = {.create = create_bicgstab,
                                                      .predict = predict,
                                                      .refresh = refresh,
                                                      .solve = corrie_iterative_solve,
+                                                     .scaled_residual = scaled_residual,
                                                      .describe = describe,
                                                      .destroy = destroy};
 const corrie_linear_method corrie_method_gmres = {.create = create_gmres,
                                                   .predict = predict,
                                                   .refresh = refresh,
                                                   .solve = corrie_iterative_solve,
+                                                  .scaled_residual = scaled_residual,
                                                   .describe = describe,
                                                   .destroy = destroy};

@@ -75,6 +75,43 @@ static void a_large_matrix_is_factored_only_if_cg_is_slow(void **state) {
     direct_case_close(&c);
 }
 
+/* The first unknown is held at 2 by a penalty, and the rest have a right-hand side of 1. */
+static direct_case open_with_penalty(corrie_context *context, test_entries a, double penalty,
+                                     const corrie_matrix_options *options) {
+    test_entries_add(&a, 0, 0, penalty);
+    direct_case c = direct_case_open(context, a, options);
+    for (int i = 0; i < a.rows; i++)
+        c.b[i] = i == 0 ? 2 * penalty : 1;
+    c.options.method = CORRIE_SOLVE_AUTO;
+    return c;
+}
+
+/* Far from its ends, the path's solution is 1 / shift. One step of CG gives a third of that. */
+static void a_penalty_row_does_not_hide_the_others(void **state) {
+    if (test_is_quick())
+        skip();
+    direct_case c = open_with_penalty(*state, long_path(*state, 1), 1e14, NULL);
+    check_choice(&c, CORRIE_SOLVE_CHOLESKY, "only the heaviest rows");
+    assert_near(c.x[c.a.rows / 2], 1, 1e-12);
+    direct_case_close(&c);
+
+    c = open_with_penalty(*state, long_path(*state, 1), 1e8, NULL);
+    check_choice(&c, CORRIE_SOLVE_CG, "costs less");
+    assert_near(c.x[c.a.rows / 2], 1, 1e-6);
+    direct_case_close(&c);
+}
+
+static void without_a_factor_a_penalty_row_stalls_the_solve(void **state) {
+    corrie_matrix_options half = test_matrix_options();
+    half.half_storage = 1;
+    direct_case c = open_with_penalty(*state, direct_case_laplacian(*state, 10, -1), 1e14, &half);
+    assert_ok(*state, direct_case_create(&c));
+    assert_fails(*state, direct_case_solve(&c), CORRIE_STALLED, "heavy rows");
+    c.options.tolerance = 1e-8;
+    check_choice(&c, CORRIE_SOLVE_CG, "half storage");
+    direct_case_close(&c);
+}
+
 /* The matrix is so slightly indefinite that CG's trial ends before it finds out. */
 static void a_factor_that_fails_after_the_trial_gives_way_to_qr(void **state) {
     if (test_is_quick())
@@ -284,6 +321,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_cheap_factor_is_made_unless_an_option_decides),
     cmocka_unit_test(a_factor_past_the_memory_limit_leaves_cg),
     cmocka_unit_test(a_large_matrix_is_factored_only_if_cg_is_slow),
+    cmocka_unit_test(a_penalty_row_does_not_hide_the_others),
+    cmocka_unit_test(without_a_factor_a_penalty_row_stalls_the_solve),
     cmocka_unit_test(a_factor_that_fails_after_the_trial_gives_way_to_qr),
     cmocka_unit_test(the_kind_of_matrix_decides),
     cmocka_unit_test(an_option_for_iterating_leaves_gmres),
