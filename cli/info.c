@@ -150,6 +150,7 @@ static corrie_status describe(job *j, task *t) {
     const char *path = flags_text(&j->flags, NULL, 0);
     TRY(job_start_light(j));
     TRY(job_check_output(j, table_formats));
+    TRY(job_protect_input(j, path, flags_text(&j->flags, "output", 0)));
     TRY(job_open_file(j, path, &t->file));
     TRY(job_check_text_flags(j));
     const corrie_file_format format = corrie_file_get_format(t->file);

@@ -128,6 +128,12 @@ corrie_status job_check_text_flags(job *j);
 corrie_status job_check_path(job *j, const char *path, const corrie_file_format *formats);
 corrie_status job_check_output(job *j, const corrie_file_format *formats);
 
+/* Files that are still to be made are compared by name and folder. Terminals and /dev/null may serve many ends. */
+bool is_same_file(const char *a, const char *b);
+
+/* Refuses an output that is the same file as an input of another kind. Either may be NULL. */
+corrie_status job_protect_input(job *j, const char *input, const char *output);
+
 extern const corrie_file_format table_formats[];
 
 /* Records the outcome of writing -o, which began at `began`. */

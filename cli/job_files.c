@@ -1,4 +1,5 @@
 /* Opening inputs, and checking the paths of results. */
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,6 +50,36 @@ static bool is_stdout(const char *path) {
     return strcmp(path, "-") == 0 ||
            (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 && named.st_dev == out.st_dev &&
             named.st_ino == out.st_ino && !S_ISCHR(out.st_mode));
+}
+
+static bool stat_folder_of(const char *path, struct stat *facts) {
+    char folder[PATH_MAX];
+    const int length = snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
+    return length < (int)sizeof folder && stat(folder, facts) == 0;
+}
+
+bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    const bool both_exist = stat(a, &first) == 0 && stat(b, &second) == 0;
+    if (!both_exist &&
+        (strcmp(base_name(a), base_name(b)) != 0 || !stat_folder_of(a, &first) || !stat_folder_of(b, &second)))
+        return strcmp(a, b) == 0;
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
+}
+
+static bool is_redirected_to_stdin(const char *path) {
+    struct stat named, in;
+    return stat(path, &named) == 0 && fstat(STDIN_FILENO, &in) == 0 && named.st_dev == in.st_dev &&
+           named.st_ino == in.st_ino && S_ISREG(in.st_mode);
+}
+
+corrie_status job_protect_input(job *j, const char *input, const char *output) {
+    if (!input || !output || strcmp(output, "-") == 0 || !job_leads(j))
+        return CORRIE_OK;
+    if (strcmp(input, "-") == 0 ? !is_redirected_to_stdin(output) : !is_same_file(input, output))
+        return CORRIE_OK;
+    return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: it is an input, and a result of another kind would replace it",
+                    output);
 }
 
 const corrie_file_format table_formats[] = {CORRIE_FORMAT_DELIMITED, CORRIE_FORMAT_NPY, CORRIE_FORMAT_MATRIX_MARKET,

@@ -305,9 +305,18 @@ static corrie_status write_solution(job *j, const linear_system *s) {
     return status;
 }
 
+/* Of the inputs, x may replace only its guess. */
+static corrie_status check_output(job *j) {
+    const char *path = flags_text(&j->flags, "output", 0);
+    TRY(job_check_output(j, table_formats));
+    TRY(job_protect_input(j, flags_text(&j->flags, NULL, 0), path));
+    TRY(job_protect_input(j, flags_text(&j->flags, NULL, 1), path));
+    return job_protect_input(j, flags_text(&j->flags, "permutation", 0), path);
+}
+
 static corrie_status read_solve_and_write(job *j, linear_system *s, progress *p) {
     TRY(job_start(j));
-    TRY(job_check_output(j, table_formats));
+    TRY(check_output(j));
     TRY(read_inputs(j, s));
     TRY(set_up(j, s));
     p->columns = s->x.cols;

@@ -2,13 +2,11 @@
 #include "task.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct possession {
     struct possession *older;
@@ -88,22 +86,6 @@ bool scan_number(const char **text, double *number) {
 
 /* ---- Paths ---- */
 
-static bool stat_folder_of(const char *path, struct stat *facts) {
-    char folder[PATH_MAX];
-    const int length = snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
-    return length < (int)sizeof folder && stat(folder, facts) == 0;
-}
-
-/* Files that are still to be made are compared by name and folder. Terminals and /dev/null may serve many ends. */
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    const bool both_exist = stat(a, &first) == 0 && stat(b, &second) == 0;
-    if (!both_exist &&
-        (strcmp(base_name(a), base_name(b)) != 0 || !stat_folder_of(a, &first) || !stat_folder_of(b, &second)))
-        return strcmp(a, b) == 0;
-    return first.st_dev == second.st_dev && first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
-}
-
 static corrie_status note_path(job *j, task *t, const char *path, bool is_output) {
     used_path *used = task_alloc(j, t, 1, sizeof *used);
     if (!used)
@@ -114,15 +96,16 @@ static corrie_status note_path(job *j, task *t, const char *path, bool is_output
 }
 
 corrie_status task_note_input(job *j, task *t, const char *path) {
-    return strcmp(path, "-") == 0 ? CORRIE_OK : note_path(j, t, path, false);
+    return note_path(j, t, path, false);
 }
 
 corrie_status task_note_output(job *j, task *t, const char *path, const char *replaces) {
-    for (const used_path *used = t->paths; used; used = used->older)
-        if (used->path != replaces && is_same_file(used->path, path))
-            return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: %s", path,
-                            used->is_output ? "two results cannot both go there"
-                                            : "it is an input, and a result of another kind would replace it");
+    for (const used_path *used = t->paths; used; used = used->older) {
+        if (used->is_output && is_same_file(used->path, path))
+            return job_fail(j, CORRIE_INVALID_ARGUMENT, "%s: two results cannot both go there", path);
+        if (!used->is_output && used->path != replaces)
+            TRY(job_protect_input(j, used->path, path));
+    }
     return note_path(j, t, path, true);
 }
 

@@ -200,3 +200,10 @@ def test_a_fault_in_one_ranks_share_ends_all_with_its_line():
 def test_refusals_end_all_ranks(arguments, exits, message):
     scipy.io.mmwrite("A.mtx", grid_matrix(5))
     assert message in launch(2, *arguments, exits=exits)["message"]
+
+
+def test_x_does_not_replace_the_matrix():
+    scipy.io.mmwrite("A.mtx", grid_matrix(4))
+    before = Path("A.mtx").read_bytes()
+    assert "it is an input" in launch(2, "solve", "A.mtx", "--device=cpu", "-o", "A.mtx", exits=2)["message"]
+    assert Path("A.mtx").read_bytes() == before

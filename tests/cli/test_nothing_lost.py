@@ -123,3 +123,35 @@ def test_a_long_solve_shows_progress_and_ctrl_c_stops_it(device):
         report = interrupt(process)
     assert report["iterations"] > 0
     assert np.load("x.npy").ravel()[0] > 0.5
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "info A.mtx -o A.mtx",
+        "solve A.mtx -o ./A.mtx",
+        "solve A.mtx -o link.mtx",
+        "solve - -o A.mtx",
+        "solve A.mtx b.txt -o b.txt",
+        "solve A.mtx --method=cholesky --permutation=b.txt -o b.txt",
+    ],
+)
+def test_a_result_does_not_replace_an_input_of_another_kind(arguments):
+    scipy.io.mmwrite("A.mtx", 2 * sp.eye(3))
+    Path("link.mtx").symlink_to("A.mtx")
+    Path("b.txt").write_text("1\n2\n3\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with Path("A.mtx").open() as matrix:
+        result = subprocess.run([TOOL, *arguments.split()], stdin=matrix, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 2
+    assert "it is an input" in result.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_result_may_replace_an_input_of_its_kind():
+    scipy.io.mmwrite("A.mtx", 2 * sp.eye(3))
+    np.save("x.npy", np.zeros(3))
+    corrie("solve", "A.mtx", "--method=cg", "--guess=x.npy", "-o", "x.npy")
+    assert np.load("x.npy").ravel() == pytest.approx(1)
+    corrie("invert", "A.mtx", "-o", "A.mtx")
+    assert scipy.io.mmread("A.mtx") == pytest.approx(np.eye(3) / 2)
