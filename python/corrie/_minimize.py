@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ._arrays import NUMPY, Array, View, as_array, result_kind, type_name
-from ._context import Placement
+from ._context import Context, Placement
 from ._descent import MINIMIZE_OPTIONS, DescentProgress, MinimizeIteration, MinimizeResult, descend
 from ._errors import bad_argument
 from ._fit import Described, problem_for_one_call
 from ._model import Model
+from ._narrow import Widening, converted, suit_float32
 from ._objective import ObjectiveProblem
 from ._options import documents, refuse_unknown
 from ._outcome import warn_unless_converged
@@ -79,6 +80,10 @@ def _read_bounds(bounds: Any, count: int) -> tuple[Array, Array] | None:
     return None if is_open else (lower, upper)
 
 
+class _ReturnsFloat32Error(Exception):
+    """The first value is float32, which the problem was not made for."""
+
+
 class _Function:
     """SciPy's `fun` and `jac` as one objective, whose calls are counted."""
 
@@ -86,15 +91,28 @@ class _Function:
         self.fun, self.jac, self.args = fun, jac, args if isinstance(args, tuple) else (args,)
         self.has_gradient = callable(jac) or (bool(jac) and not isinstance(jac, str))
         self.calls = 0
+        self.refuses_float32 = False
+        self.widening: Widening | None = None
+
+    def point(self, x: Array) -> Array:
+        """A point of the problem's, in the caller's precision."""
+        return self.widening(x) if self.widening else x
 
     def __call__(self, x: Array) -> Any:
         self.calls += 1
+        x = self.point(x)
         if callable(self.jac):
-            return self.fun(result_kind(x).copy(x), *self.args), self.jac(x, *self.args)
-        return self.fun(x, *self.args)
+            returned = self.fun(result_kind(x).copy(x), *self.args), self.jac(x, *self.args)
+        else:
+            returned = self.fun(x, *self.args)
+        if self.refuses_float32:
+            self.refuses_float32 = False
+            if type_name(returned[0] if isinstance(returned, (tuple, list)) and returned else returned) == "float32":
+                raise _ReturnsFloat32Error
+        return returned
 
 
-def _progress_of(callback: Callable[..., Any], problem: ObjectiveProblem) -> DescentProgress:
+def _progress_of(callback: Callable[..., Any], problem: ObjectiveProblem, function: _Function) -> DescentProgress:
     from scipy.optimize import OptimizeResult
 
     takes_result = wants_result(callback)
@@ -102,9 +120,10 @@ def _progress_of(callback: Callable[..., Any], problem: ObjectiveProblem) -> Des
     def progress(step: MinimizeIteration) -> bool:
         try:
             if step.iteration and takes_result:
-                callback(intermediate_result=OptimizeResult(x=problem["x"], fun=step.cost, nit=step.iteration))
+                x = function.point(problem["x"])
+                callback(intermediate_result=OptimizeResult(x=x, fun=step.cost, nit=step.iteration))
             elif step.iteration:
-                callback(problem["x"])
+                callback(function.point(problem["x"]))
         except StopIteration:
             return True
         return False
@@ -157,7 +176,9 @@ def _minimize_function(
     x0, function = x0.reshape((-1,)), _Function(fun, jac, args)
     placement = Placement(keywords, [kind], 0.0)
     settings = {name: keywords.pop(name) for name in _OBJECTIVE_KEYWORDS if name in keywords}
-    settings.setdefault("precision", "single" if type_name(x0) == "float32" else "double")
+    if type_name(x0) == "float32":
+        settings.setdefault("precision", "single")
+    function.refuses_float32 = settings.get("precision") != "single"
     if isinstance(jac, str):
         settings["differences"] = choose("jac", jac, DIFFERENCES)
     keywords["method"] = choose(
@@ -175,13 +196,23 @@ def _minimize_function(
     refuse_unknown(keywords, MINIMIZE_OPTIONS)
     box = None if bounds is None else _read_bounds(bounds, len(x0))
 
-    with (
-        placement.for_one_call() as context,
-        ObjectiveProblem(function, x0, has_gradient=function.has_gradient, context=context, **settings) as problem,
-    ):
-        if box:
-            problem.set_bounds("x", *box)
-        fields = _solve(problem, None if callback is None else _progress_of(callback, problem), keywords)
+    def attempt(context: Context) -> dict[str, Any]:
+        with ObjectiveProblem(function, x0, has_gradient=function.has_gradient, context=context, **settings) as problem:
+            if box:
+                problem.set_bounds("x", *(function.widening.narrow_box if function.widening else box))
+            return _solve(problem, None if callback is None else _progress_of(callback, problem, function), keywords)
+
+    with placement.for_one_call() as context:
+        try:
+            fields = attempt(context)
+        except _ReturnsFloat32Error:
+            fields = None
+        if fields is None:
+            suit_float32(settings)
+            function.widening = Widening(kind, box) if settings["precision"] == "single" else None
+            fields = attempt(context)
+    if function.widening:
+        fields["jac"] = converted(kind, fields["jac"], "float64")
     report: MinimizeResult = fields.pop("report")
     message = (
         "`callback` raised StopIteration" if report.status == "cancelled" else report.message or report.stop_reason
@@ -193,7 +224,7 @@ def _minimize_function(
         success=report.success,
         status=_STATUSES[report.status],
         fun=report.final_cost,
-        x=report["x"],
+        x=function.point(report["x"]),
         nit=report.iterations,
         **fields,
         nfev=function.calls,

@@ -10,6 +10,7 @@ from ._arrays import Array, as_array, result_kind, to_numpy, type_name
 from ._callbacks import CallbackProblem
 from ._errors import bad_argument
 from ._jacobian import Jacobian, PatternGrewError, Remembering
+from ._narrow import Widening, converted, suit_float32
 from ._options import documents, refuse_unknown
 from ._problem import FIT_OPTIONS, FitIteration, FitResult
 from ._scipy import DIFFERENCES, choose, refusal, settle, wants_result
@@ -49,19 +50,24 @@ class _Run:
         self.options, self.kind, x0 = options, result_kind(x0), as_array(x0)
         if "complex" in type_name(x0):
             raise refusal("x0", "it is complex")
-        self.settings.setdefault("precision", "single" if type_name(x0) == "float32" else "double")
-        self.dtype = "float32" if self.settings["precision"] == "single" else "float64"
+        if type_name(x0) == "float32":
+            self.settings.setdefault("precision", "single")
+        self.dtype = "float32" if self.settings.get("precision") == "single" else "float64"
         self.x = self.vector(x0 if self.kind.gpu is not None else to_numpy(x0))
         self.prepare: Callable[[CallbackProblem], None] = lambda problem: None
+        self.box: tuple[Array, Array] | None = None
+        self.widening: Widening | None = None
+        self._returns_float32 = False
         self._problems: list[CallbackProblem] = []
         self.evaluations = self.accepted = 0
 
     def vector(self, values: Any) -> Array:
-        """A copy in the problem's precision."""
-        values = self.kind.asarray(values).reshape((-1,))
-        vector = self.kind.empty(tuple(values.shape), self.dtype)
-        vector[...] = values
-        return vector
+        """A copy in the caller's precision."""
+        return converted(self.kind, values, self.dtype)
+
+    def point(self, x: Array) -> Array:
+        """A point of the problem's, in the caller's precision."""
+        return self.widening(x) if self.widening else x
 
     def define(self, fun: Callable[[Array], Any], jac: Callable[[Array], Any] | None, sparsity: Any) -> None:
         def residuals(x: Array) -> Array:
@@ -69,17 +75,28 @@ class _Run:
                 raise TypeError("fun returned None")
             if "complex" in type_name(values := self.kind.asarray(values)):
                 raise refusal("fun", "it returned complex numbers")
+            self._returns_float32 = type_name(values) == "float32"
             return self.vector(values)
 
         self.fun = Remembering(residuals, self.kind)
         self.count = len(self.fun(self.kind.copy(self.x)))
+        if self._returns_float32 and self.dtype == "float64":
+            suit_float32(self.settings)
+            if self.settings["precision"] == "single":
+                self.widening = Widening(self.kind, self.box)
         self.jac = None if jac is None else Remembering(jac, self.kind)
         self.jacobian = Jacobian(self.jac, sparsity, self.kind.copy(self.x), self.count)
 
     def new_problem(self) -> CallbackProblem:
         pattern = self.jacobian.pattern.entries() if self.jacobian.pattern else None
-        problem = CallbackProblem(self.fun, self.x, self.count, self.jacobian.values, pattern=pattern, **self.settings)
+        values = self.jacobian.values
+        jacobian = None if values is None else lambda x: values(self.point(x))
+        problem = CallbackProblem(
+            lambda x: self.fun(self.point(x)), self.x, self.count, jacobian, pattern=pattern, **self.settings
+        )
         self._problems.append(problem)
+        if self.box:
+            problem.set_bounds("x", *(self.widening.narrow_box if self.widening else self.box))
         self.prepare(problem)
         return problem
 
@@ -91,7 +108,7 @@ class _Run:
             if not step.accepted:
                 return False
             self.accepted += step.iteration > 0
-            previous, self.x = self.x, self.problem["x"]
+            previous, self.x = self.x, self.point(self.problem["x"])
             return after_step is not None and after_step(previous, step)
 
         while True:
@@ -103,7 +120,7 @@ class _Run:
             except PatternGrewError:
                 self.close()
                 continue
-            self.x, fit.iterations = fit["x"], self.evaluations
+            self.x, fit.iterations = self.point(fit["x"]), self.evaluations
             return fit
 
     def close(self) -> None:
@@ -121,7 +138,8 @@ class _Run:
 
     def jacobian_at_x(self, problem: CallbackProblem) -> Array:
         if self.jacobian.values is None:
-            return problem.jacobian()
+            values = problem.jacobian()
+            return self.vector(values) if self.widening else values
         try:
             return self.jacobian.values(self.kind.copy(self.x))
         except PatternGrewError:
@@ -152,10 +170,10 @@ class _LeastSquares:
         self.lower, self.upper = _read_bounds(run, bounds)
         self.stopped: tuple[int, str] | None = None
         self._probe: CallbackProblem | None = None
+        if bool((self.lower > -np.inf).any()) or bool((self.upper < np.inf).any()):
+            run.box = self.lower, self.upper
 
         def prepare(problem: CallbackProblem) -> None:
-            if bool((self.lower > -np.inf).any()) or bool((self.upper < np.inf).any()):
-                problem.set_bounds("x", self.lower, self.upper)
             if loss != "linear":
                 problem.set_loss("f", loss, f_scale)
 
