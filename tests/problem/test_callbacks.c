@@ -265,17 +265,21 @@ static int misfit_of_line(void *data, const corrie_array *x, const corrie_array 
     return CORRIE_CALLBACK_GO_ON;
 }
 
-/* Solves twice from x = 1, which must take as many calls each time. */
-static corrie_status fit_line(corrie_context *context, line_fit line, int form, double *x) {
+static corrie_status open_line(corrie_context *context, line_fit *line, bool is_central, corrie_problem **problem) {
     corrie_callbacks callbacks;
     corrie_callbacks_init(&callbacks, sizeof callbacks);
     callbacks.variable_count = 2;
     callbacks.residual_count = 20;
     callbacks.residuals = misfit_of_line;
-    callbacks.data = &line;
-    callbacks.differences = form & 1 ? CORRIE_CENTRAL_DIFFERENCES : CORRIE_FORWARD_DIFFERENCES;
+    callbacks.data = line;
+    callbacks.differences = is_central ? CORRIE_CENTRAL_DIFFERENCES : CORRIE_FORWARD_DIFFERENCES;
+    return corrie_problem_create_from_callbacks(context, &callbacks, CORRIE_DOUBLE, problem);
+}
+
+/* Solves twice from x = 1, which must take as many calls each time. */
+static corrie_status fit_line(corrie_context *context, line_fit line, int form, double *x) {
     corrie_problem *problem = NULL;
-    assert_ok(context, corrie_problem_create_from_callbacks(context, &callbacks, CORRIE_DOUBLE, &problem));
+    assert_ok(context, open_line(context, &line, form & 1, &problem));
     const corrie_array values = corrie_host_array(x, CORRIE_FLOAT64, 2, 1);
     corrie_status status = CORRIE_OK;
     int calls[2];
@@ -312,6 +316,22 @@ static void differences_that_stay_zero_are_flat_unless_rounding_hides_them(void 
     }
 }
 
+static corrie_status fit_with_longer_steps(corrie_context *context) {
+    line_fit line = {1e12, 1, 0};
+    corrie_problem *problem = NULL;
+    corrie_status status = open_line(context, &line, false, &problem);
+    if (status == CORRIE_OK)
+        status = corrie_fit(problem, NULL, NULL);
+    corrie_problem_destroy(problem);
+    return status;
+}
+
+static void each_allocation_for_longer_steps_may_fail(void **state) {
+    if (test_is_quick())
+        skip();
+    test_fail_each_allocation(*state, fit_with_longer_steps);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(differences_are_right_at_zero_and_near_it),
     cmocka_unit_test(a_band_takes_as_many_evaluations_as_it_is_wide),
@@ -324,6 +344,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_shape_cannot_change),
     cmocka_unit_test(steps_that_are_lost_in_rounding_are_lengthened),
     cmocka_unit_test(differences_that_stay_zero_are_flat_unless_rounding_hides_them),
+    cmocka_unit_test(each_allocation_for_longer_steps_may_fail),
 };
 
 const test_suite suite_callbacks = {TEST_SUITE(tests)};
