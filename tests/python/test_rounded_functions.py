@@ -59,6 +59,21 @@ def test_bounds_hold_though_float32_rounds_them(device):
     assert (result.success, result.x[0]) == (True, 2.2)
 
 
+def test_float32_in_each_array_library(library):
+    target = library.array(np.array([1, 3], np.float32))
+
+    def offsets(p):
+        return (p.float() if library.name == "torch" else p.astype("float32")) - target
+
+    x0 = library.array([0.5, 0.5])
+    result = corrie.least_squares(offsets, x0, bounds=(0, 2.2), **library.options)
+    assert (result.success, library.numpy(result.x)[1]) == (True, 2.2)
+    assert_allclose(library.numpy(result.x)[0], 1, rtol=1e-4)
+    result = corrie.minimize(lambda p: (offsets(p) ** 2).sum(), x0, bounds=[(0, 2.2)] * 2, **library.options)
+    assert (result.success, library.numpy(result.x)[1]) == (True, 2.2)
+    assert_allclose(library.numpy(result.x)[0], 1, rtol=1e-2)
+
+
 def test_float32_in_double_precision_reaches_the_minimum(device):
     assert_allclose(corrie.least_squares(misfit, [1.0, 1], precision="double", device=device).x, BEST, rtol=1e-3)
     assert_allclose(corrie.minimize(cost, [1.0, 1], precision="double", device=device).x, BEST, rtol=1e-3)
