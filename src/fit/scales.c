@@ -31,8 +31,9 @@ corrie_status corrie_measure_afresh(corrie_fit_run *run, double *magnitude) {
 
 /* What the trials along one step have shown. */
 typedef struct ray {
-    double length;               /* a power of two that just keeps the rise within its limit */
-    double dip_length, dip_cost; /* the lowest point, if it is lower than rounding and the tolerance explain; or 0 */
+    double length;     /* a power of two that just keeps the rise within its limit */
+    double dip_length; /* to the lowest point, if it is lower than rounding and the tolerance explain; or 0 */
+    corrie_trial dip;
 } ray;
 
 static corrie_status try_length(corrie_fit_run *run, double length, corrie_trial *trial) {
@@ -46,16 +47,16 @@ static bool has_changed_cost(const corrie_fit_run *run, corrie_trial trial) {
 
 static corrie_status look_along(corrie_fit_run *run, double length, ray *seen, corrie_trial *trial) {
     CORRIE_TRY(try_length(run, length, trial));
-    if (trial->trial_cost < seen->dip_cost && has_changed_cost(run, *trial)) {
+    if (trial->trial_cost < seen->dip.trial_cost && has_changed_cost(run, *trial)) {
         seen->dip_length = length;
-        seen->dip_cost = trial->trial_cost;
+        seen->dip = *trial;
     }
     return CORRIE_OK;
 }
 
 /* Bisects for the number of halvings, and then nearby for the foot of the wall, which is where a dip ends. */
 static corrie_status survey(corrie_fit_run *run, ray *seen) {
-    *seen = (ray){.dip_cost = run->report.final_cost};
+    *seen = (ray){.dip.trial_cost = run->report.final_cost};
     int too_few = -1, enough = MOST_HALVINGS;
     corrie_trial trial;
     while (enough - too_few > 1) {
@@ -74,15 +75,12 @@ static corrie_status survey(corrie_fit_run *run, ray *seen) {
     return CORRIE_OK;
 }
 
-/* The probe has replaced the Jacobian, so the step is found again. Scales from the plateau are of no use in the dip. */
-static corrie_status enter_dip(corrie_fit_run *run, double length) {
-    double sums[CORRIE_SUM_COUNT];
-    corrie_trial trial;
-    CORRIE_TRY(corrie_run_arrive(run));
-    CORRIE_TRY(corrie_run_solve_aside(run, &gradient_step, sums));
-    CORRIE_TRY(try_length(run, length, &trial));
+/* The step is still the one that was surveyed. Scales from the plateau are of no use in the dip. */
+static corrie_status enter_dip(corrie_fit_run *run, const ray *seen) {
+    corrie_trial again;
+    CORRIE_TRY(try_length(run, seen->dip_length, &again));
     corrie_system_forget_scales(run->system);
-    return corrie_run_conclude(run, &(corrie_proposal){0}, &trial, gradient_step.damping, true);
+    return corrie_run_conclude(run, &(corrie_proposal){0}, &seen->dip, gradient_step.damping, true);
 }
 
 /* A solve takes the scales from whichever Jacobian the system has. The step d has |J d|^2 + d'D d = -r'J d. */
@@ -99,7 +97,7 @@ static corrie_status probe_once(corrie_fit_run *run, corrie_exploration *found) 
     if (!(isfinite(there[CORRIE_SUM_COST]) && there[CORRIE_SUM_CURVATURE] > LEAST_GROWTH * -here[CORRIE_SUM_SLOPE]))
         return CORRIE_OK;
     *found = seen.dip_length > 0 ? CORRIE_FOUND_DIP : CORRIE_FOUND_SCALES;
-    return seen.dip_length > 0 ? enter_dip(run, seen.dip_length) : corrie_run_solve_aside(run, &gradient_step, there);
+    return seen.dip_length > 0 ? enter_dip(run, &seen) : corrie_run_solve_aside(run, &gradient_step, there);
 }
 
 corrie_status corrie_explore_scales(corrie_fit_run *run, corrie_exploration *found) {

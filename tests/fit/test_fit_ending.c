@@ -128,6 +128,21 @@ static void a_wall_beyond_a_plateau_is_no_minimum(void **state) {
     }
 }
 
+/* Which unknowns a bound holds depends on the scales, which the search for a dip changes. */
+static void a_dip_is_found_within_bounds(void **state) {
+    test_problem test = open_pair(*state, "exp(p[0]) - 3, exp(p[1]) - 5", CORRIE_SINGLE);
+    const corrie_array lower = corrie_host_array((double[]){-70, -70}, CORRIE_FLOAT64, 1, 2);
+    const corrie_array upper = corrie_host_array((double[]){4, 4}, CORRIE_FLOAT64, 1, 2);
+    double p[2] = {-17, -23};
+    test_set_variables(&test, "v", p, 1, 2);
+    assert_ok(*state, corrie_problem_set_bounds(test.problem, "v", &lower, &upper));
+    assert_ok(*state, test_fit(&test));
+    test_get_variables(&test, "v", p, 1, 2);
+    assert_near(p[0], log(3), 1e-5);
+    assert_near(p[1], log(5), 1e-5);
+    test_problem_close(&test);
+}
+
 /* Its residual is rounding error, and yet not small against the first one. */
 static void a_root_may_be_huge_though_the_start_is_not(void **state) {
     test_problem test = open_pair(*state, "p[0] - 1e13 * p[1] + 0.3, p[1] - 1.1", CORRIE_DOUBLE);
@@ -250,6 +265,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_fit_may_start_where_a_derivative_all_but_vanishes),
     cmocka_unit_test(a_leap_to_huge_values_is_neither_root_nor_minimum),
     cmocka_unit_test(a_wall_beyond_a_plateau_is_no_minimum),
+    cmocka_unit_test(a_dip_is_found_within_bounds),
     cmocka_unit_test(a_root_may_be_huge_though_the_start_is_not),
     cmocka_unit_test(powells_singular_function_ends_promptly),
     cmocka_unit_test(a_jump_stalls_every_method),
