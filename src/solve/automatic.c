@@ -157,6 +157,8 @@ static const char *doubt_from(const automatic *self, corrie_status status, doubl
         return "the matrix is not symmetric";
     if (status == CORRIE_NOT_POSITIVE_DEFINITE)
         return "the matrix is not positive definite";
+    if (status == CORRIE_STALLED && corrie_contest_missed_rows(self->state))
+        return NULL;
     if (status == CORRIE_STALLED && (options->tolerance == CORRIE_AUTO || relative_residual > noise_limit(self)))
         return "the methods for a definite matrix stalled";
     const bool unchecked = !corrie_matrix_facts_of(self->system->matrix)->has_entries;

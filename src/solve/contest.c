@@ -4,8 +4,8 @@
  * decide.
  *
  * A factor solves every row, but an iteration's test on |b - Ax| / |b| sees only the heaviest, such as those of a
- * boundary condition that is imposed by a penalty. So that the choice does not change the answer, an iteration that
- * runs to its default tolerance must also pass a looser test with the rows scaled alike. */
+ * boundary condition that is imposed by a penalty. So that the choice does not change the answer, a run of CG to its
+ * default tolerance must also pass a looser test with the rows scaled alike. */
 #include "solve/contest.h"
 
 #include "core/rounding.h"
@@ -195,26 +195,40 @@ static bool is_single(const contest *self) {
 }
 
 /* *excess is the factor by which the scaled test is missed, or else at most 1. */
-static corrie_status iterate_to(contest *self, double tolerance, int64_t count, const void *b, void *x,
-                                corrie_solver_report *report, double *excess) {
-    entrant *who = &self->iterative;
-    who->system.options.tolerance = tolerance;
+static corrie_status solve_and_test(contest *self, int64_t count, const void *b, void *x, corrie_solver_report *report,
+                                    double *excess) {
+    const entrant *who = &self->iterative;
     CORRIE_TRY(who->method->solve(who->state, count, b, x, report));
     CORRIE_TRY(who->method->scaled_residual(who->state, count, b, x, excess));
     *excess /= is_single(self) ? SINGLE_SCALED_TOLERANCE : SCALED_TOLERANCE;
     return CORRIE_OK;
 }
 
+/* From x, with the iterations that are left. */
+static corrie_status go_on_to(contest *self, double tolerance, int64_t count, const void *b, void *x,
+                              corrie_solver_report *report, double *excess) {
+    corrie_solver_options *options = &self->iterative.system.options;
+    const corrie_solver_options before = *options;
+    const int64_t spent = report->iterations;
+    options->tolerance = tolerance;
+    options->use_guess = 1;
+    if (options->max_iterations != CORRIE_AUTO)
+        options->max_iterations -= spent;
+    corrie_forget_residuals(report);
+    const corrie_status status = solve_and_test(self, count, b, x, report, excess);
+    report->iterations += spent;
+    *options = before;
+    return status;
+}
+
 /* Where the heavy rows' rounding leaves room, a lower tolerance is far cheaper than a factor. */
 static corrie_status iterate_for_all_rows(contest *self, int64_t count, const void *b, void *x,
                                           corrie_solver_report *report) {
     double excess = 0;
-    CORRIE_TRY(iterate_to(self, CORRIE_AUTO, count, b, x, report, &excess));
+    CORRIE_TRY(solve_and_test(self, count, b, x, report, &excess));
     const double lower = 0.01 * report->relative_residual / excess;
-    if (excess > 1 && lower > 16 * corrie_epsilon(is_single(self))) {
-        corrie_forget_residuals(report);
-        CORRIE_TRY(iterate_to(self, lower, count, b, x, report, &excess));
-    }
+    if (excess > 1 && lower > 16 * corrie_epsilon(is_single(self)))
+        CORRIE_TRY(go_on_to(self, lower, count, b, x, report, &excess));
     self->missed_rows = excess > 1;
     if (!self->missed_rows)
         return CORRIE_OK;
@@ -286,6 +300,11 @@ static corrie_status solve(void *state, int64_t count, const void *b, void *x, c
         corrie_forget_residuals(report); /* only now: if the factor fails, x is still the iterate */
     }
     return solve_by_factor(self, count, b, x, report);
+}
+
+bool corrie_contest_missed_rows(const void *state) {
+    const contest *self = state;
+    return self->iterative.state && self->missed_rows;
 }
 
 static void describe(const void *state, corrie_solver_report *report) {

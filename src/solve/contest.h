@@ -15,6 +15,9 @@ typedef struct corrie_rivals {
 corrie_status corrie_contest_create(const corrie_linear_system *system, const corrie_rivals *rivals,
                                     corrie_method_set allowed, const char *deciding, void **state);
 
+/* Whether the last solve stalled only because heavy rows hid the rest, which says nothing of the matrix's kind. */
+bool corrie_contest_missed_rows(const void *state);
+
 /* For that state. It has neither `create` nor `predict`. */
 extern const corrie_linear_method corrie_method_contest;
 

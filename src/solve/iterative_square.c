@@ -264,13 +264,11 @@ const corrie_linear_method corrie_method_bicgstab = {.create = create_bicgstab,
                                                      .predict = predict,
                                                      .refresh = refresh,
                                                      .solve = corrie_iterative_solve,
-                                                     .scaled_residual = scaled_residual,
                                                      .describe = describe,
                                                      .destroy = destroy};
 const corrie_linear_method corrie_method_gmres = {.create = create_gmres,
                                                   .predict = predict,
                                                   .refresh = refresh,
                                                   .solve = corrie_iterative_solve,
-                                                  .scaled_residual = scaled_residual,
                                                   .describe = describe,
                                                   .destroy = destroy};

@@ -39,7 +39,8 @@ typedef struct corrie_linear_method {
     corrie_status (*solve)(void *state, int64_t count, const void *b, void *x, corrie_solver_report *report);
 
     /* After a solve, the greatest |b - Ax| / (|b| + |x|) with each row divided by its diagonal entry; or 0, if it has
-     * no diagonal or no memory for that. Only the iterations for square matrices have this. Waits. */
+     * no diagonal or no memory for that. Only CG has this, as only a definite matrix has a diagonal that measures its
+     * rows. Waits. */
     corrie_status (*scaled_residual)(void *state, int64_t count, const void *b, const void *x, double *ratio);
 
     /* Sets the report's `method`, `method_reason`, and the facts of the last refresh. */

@@ -107,8 +107,21 @@ static void without_a_factor_a_penalty_row_stalls_the_solve(void **state) {
     direct_case c = open_with_penalty(*state, direct_case_laplacian(*state, 10, -1), 1e14, &half);
     assert_ok(*state, direct_case_create(&c));
     assert_fails(*state, direct_case_solve(&c), CORRIE_STALLED, "heavy rows");
+    assert_int_equal(c.report.method, CORRIE_SOLVE_CG);
     c.options.tolerance = 1e-8;
     check_choice(&c, CORRIE_SOLVE_CG, "half storage");
+    direct_case_close(&c);
+}
+
+static void going_on_for_light_rows_keeps_to_the_limit(void **state) {
+    corrie_matrix_options half = test_matrix_options();
+    half.half_storage = 1;
+    direct_case c = open_with_penalty(*state, direct_case_laplacian(*state, 10, -1), 1e7, &half);
+    check_choice(&c, CORRIE_SOLVE_CG, "half storage");
+    c.options.max_iterations = c.report.iterations - 3;
+    assert_ok(*state, direct_case_create(&c));
+    assert_fails(*state, direct_case_solve(&c), CORRIE_ITERATION_LIMIT, "");
+    assert_int_equal(c.report.iterations, c.options.max_iterations);
     direct_case_close(&c);
 }
 
@@ -323,6 +336,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_large_matrix_is_factored_only_if_cg_is_slow),
     cmocka_unit_test(a_penalty_row_does_not_hide_the_others),
     cmocka_unit_test(without_a_factor_a_penalty_row_stalls_the_solve),
+    cmocka_unit_test(going_on_for_light_rows_keeps_to_the_limit),
     cmocka_unit_test(a_factor_that_fails_after_the_trial_gives_way_to_qr),
     cmocka_unit_test(the_kind_of_matrix_decides),
     cmocka_unit_test(an_option_for_iterating_leaves_gmres),
