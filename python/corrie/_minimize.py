@@ -102,12 +102,11 @@ class _Function:
         self.calls += 1
         x = self.point(x)
         if callable(self.jac):
-            returned = self.fun(result_kind(x).copy(x), *self.args), self.jac(x, *self.args)
-        else:
-            returned = self.fun(x, *self.args)
+            return self.fun(result_kind(x).copy(x), *self.args), self.jac(x, *self.args)
+        returned = self.fun(x, *self.args)
         if self.refuses_float32:
             self.refuses_float32 = False
-            if type_name(returned[0] if isinstance(returned, (tuple, list)) and returned else returned) == "float32":
+            if type_name(returned) == "float32":
                 raise _ReturnsFloat32Error
         return returned
 
@@ -178,7 +177,7 @@ def _minimize_function(
     settings = {name: keywords.pop(name) for name in _OBJECTIVE_KEYWORDS if name in keywords}
     if type_name(x0) == "float32":
         settings.setdefault("precision", "single")
-    function.refuses_float32 = settings.get("precision") != "single"
+    function.refuses_float32 = settings.get("precision") != "single" and not function.has_gradient
     if isinstance(jac, str):
         settings["differences"] = choose("jac", jac, DIFFERENCES)
     keywords["method"] = choose(
@@ -208,7 +207,7 @@ def _minimize_function(
         except _ReturnsFloat32Error:
             fields = None
         if fields is None:
-            suit_float32(settings)
+            suit_float32(settings, x0)
             function.widening = Widening(kind, box) if settings["precision"] == "single" else None
             fields = attempt(context)
     if function.widening:

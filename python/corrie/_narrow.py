@@ -8,14 +8,16 @@ from ._arrays import Array, Kind, to_numpy
 
 _STEPS = {"forward": float(np.finfo("float32").eps) ** (1 / 2), "central": float(np.finfo("float32").eps) ** (1 / 3)}
 _LEAST_STEP = 2.0**-22  # a shorter one, such as SciPy's usual `eps`, is lost in float32
+_MOST_NARROWED = 2.0**12  # where float32's spacing passes its usual step at 1
 
 
-def suit_float32(settings: dict[str, Any]) -> None:
-    """Sets a problem's keywords for a function that returns float32. Steps and stopping tests in double precision would
-    take its rounding for slopes. If the caller insists on double, only the steps change."""
+def suit_float32(settings: dict[str, Any], x0: Array) -> None:
+    """Sets a problem's keywords for finite differences of a function that returns float32. Steps and stopping tests in
+    double precision would take its rounding for slopes. Only the steps change if the caller insists on double, or if
+    x0 is so large that the function may need its last digits."""
     step = settings.get("relative_step")
     if settings.get("precision") is None:
-        settings["precision"] = "single"
+        settings["precision"] = "double" if bool((abs(x0) > _MOST_NARROWED).any()) else "single"
     if (step is None and settings["precision"] == "double") or (step is not None and step < _LEAST_STEP):
         settings["relative_step"] = _STEPS[settings.get("differences", "forward")]
 

@@ -80,8 +80,8 @@ class _Run:
 
         self.fun = Remembering(residuals, self.kind)
         self.count = len(self.fun(self.kind.copy(self.x)))
-        if self._returns_float32 and self.dtype == "float64":
-            suit_float32(self.settings)
+        if self._returns_float32 and self.dtype == "float64" and jac is None:
+            suit_float32(self.settings, self.x)
             if self.settings["precision"] == "single":
                 self.widening = Widening(self.kind, self.box)
         self.jac = None if jac is None else Remembering(jac, self.kind)
