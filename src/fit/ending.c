@@ -2,7 +2,7 @@
 
 #include "fit/root.h"
 #include "fit/scales.h"
-#include "problem/callbacks.h"
+#include "problem/differences.h"
 
 static const char within_rounding[] = "the cost can fall by no more than its rounding error";
 
@@ -145,34 +145,17 @@ static corrie_status check_underflow(corrie_fit_run *run, const corrie_trial *tr
         problem->precision == CORRIE_SINGLE ? ", or use double precision" : "");
 }
 
-/* A finite difference of 0 may only show that its step was lost in the residuals' rounding. */
-static corrie_status doubt_differences(corrie_fit_run *run, bool *goes_on) {
-    corrie_sight sight = CORRIE_SEES_ENOUGH;
-    if (!corrie_solved_outright(run))
-        CORRIE_TRY(corrie_callbacks_widen_steps(run->problem, &sight));
-    if (sight == CORRIE_SEES_NOTHING)
-        return corrie_callbacks_check_flat(run->problem, corrie_run_residual_norm(run));
-    *goes_on = sight == CORRIE_SEES_MORE;
-    if (!*goes_on)
-        return CORRIE_OK;
-    if (corrie_callbacks_are_zeros_credible(run->problem, corrie_run_residual_norm(run)))
-        run->doubted_cost = run->report.final_cost;
-    run->linearisation = CORRIE_JACOBIAN_STALE;
-    corrie_system_forget_scales(run->system);
-    return run->method->start(&run->strategy);
-}
-
 corrie_status corrie_finish(corrie_fit_run *run, corrie_convergence convergence, corrie_trial trial) {
     bool goes_on = false;
-    CORRIE_TRY(doubt_differences(run, &goes_on));
-    if (!goes_on)
-        CORRIE_TRY(doubt_scales(run, &trial, &goes_on));
+    CORRIE_TRY(doubt_scales(run, &trial, &goes_on));
     if (!goes_on)
         CORRIE_TRY(doubt_damping(run, &trial, &goes_on));
     if (goes_on)
         return CORRIE_OK;
     if (!corrie_is_holding(run))
         CORRIE_TRY(check_underflow(run, &trial));
+    if (trial.potential == 0 && run->report.final_cost == run->report.initial_cost)
+        CORRIE_TRY(corrie_check_lost_steps(run->problem));
     const double noise = corrie_residual_rounding(&run->rule, &trial);
     if (convergence == CORRIE_WITHIN_TOLERANCE && corrie_is_holding(run))
         return corrie_stop_holding(run);

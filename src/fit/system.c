@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "problem/callbacks.h"
-
 /* Up to here a dense QR takes a small part of a second on one core. */
 static const double MOST_QR_MULTIPLICATIONS = 1e9;
 
@@ -143,7 +141,6 @@ corrie_status corrie_system_open(corrie_problem *problem, const corrie_fit_optio
 }
 
 corrie_status corrie_system_close(corrie_problem *problem, corrie_status status) {
-    corrie_callbacks_reset_steps(problem);
     if (!problem->sharing.group)
         return status;
     if (problem->evaluator)

@@ -2,7 +2,6 @@
 #include "core/array.h"
 #include "core/options.h"
 #include "minimize/stopping.h"
-#include "problem/callbacks.h"
 #include "problem/change.h"
 
 static const corrie_minimize_method_steps *const methods[] = {[CORRIE_MINIMIZE_LBFGSB] = &corrie_lbfgsb,
@@ -118,6 +117,7 @@ static corrie_status take_step(minimisation *run, bool afresh, corrie_line_resul
  * mislead. They are too rough to end on in single precision, or if all are 0, as when rounding has swallowed them. */
 static corrie_status iterate(minimisation *run) {
     corrie_descent *descent = &run->descent;
+    CORRIE_TRY(tell_progress(run));
     for (bool afresh = true;;) {
         const bool is_rough = has_forward_differences(&descent->landscape);
         CORRIE_TRY(corrie_test_convergence(&run->watch, descent, false, &run->report.stop_reason));
@@ -139,36 +139,6 @@ static corrie_status iterate(minimisation *run) {
             afresh = line.outcome == CORRIE_LINE_FAILED;
         }
     }
-}
-
-static corrie_status iterate_afresh(minimisation *run) {
-    CORRIE_TRY(corrie_descent_refresh(&run->descent));
-    run->watch = corrie_watch_start(&run->descent);
-    return iterate(run);
-}
-
-/* Differences that are all 0 at the start may have lost their steps in the cost's rounding, even if they are central.
- */
-static corrie_status descend(minimisation *run) {
-    corrie_descent *descent = &run->descent;
-    corrie_problem *problem = descent->landscape.problem;
-    CORRIE_TRY(tell_progress(run));
-    const bool may_be_lost = descent->landscape.has_differences && descent->space->count > 0;
-    if (may_be_lost && run->watch.first_gradient == 0 && has_forward_differences(&descent->landscape))
-        CORRIE_TRY(take_central_differences(run));
-    corrie_sight sight = CORRIE_SEES_ENOUGH;
-    if (may_be_lost && run->watch.first_gradient == 0)
-        CORRIE_TRY(corrie_callbacks_widen_steps(problem, &sight));
-    const double cost = descent->cost, norm = problem->objective ? fabs(cost) : sqrt(2 * fabs(cost));
-    if (sight == CORRIE_SEES_NOTHING)
-        CORRIE_TRY(corrie_callbacks_check_flat(problem, norm));
-    if (sight != CORRIE_SEES_MORE)
-        return iterate(run);
-    const corrie_status status = iterate_afresh(run);
-    if (status != CORRIE_STALLED || descent->cost < cost || !corrie_callbacks_are_zeros_credible(problem, norm))
-        return status;
-    corrie_callbacks_reset_steps(problem);
-    return iterate_afresh(run);
 }
 
 /* An objective that has failed or cancelled has left its trial's totals booked. */
@@ -200,7 +170,7 @@ static corrie_status run_to_end(minimisation *run, corrie_problem *problem) {
     report->setup_seconds = elapsed_seconds(run);
     CORRIE_TRY(corrie_descent_begin(descent));
     run->watch = corrie_watch_start(descent);
-    const corrie_status status = descend(run);
+    const corrie_status status = iterate(run);
     report->iterations = run->watch.iteration;
     report->initial_cost = run->watch.first_cost;
     report->final_cost = descent->cost;
@@ -256,7 +226,6 @@ static corrie_status minimize(corrie_problem *problem, const corrie_minimize_opt
     problem->is_being_solved = true;
     const corrie_status status = run_to_end(&run, problem);
     problem->is_being_solved = false;
-    corrie_callbacks_reset_steps(problem);
     corrie_landscape_close(&descent->landscape);
     corrie_arena_release(&descent->arena);
     if (status != CORRIE_OK)

@@ -20,10 +20,8 @@ typedef struct corrie_callback_state {
     corrie_entry_sources sources;
     int64_t given_count;
 
-    int32_t colour_count;                 /* 0 until differences are first taken */
-    int32_t *colours;                     /* of each column; NULL if each has its own */
-    struct corrie_colour_effect *effects; /* of each colour's usual step, when differences were last taken */
-    bool *is_widened;                     /* of each colour, in host memory; all false between solves */
+    int32_t colour_count; /* 0 until differences are first taken */
+    int32_t *colours;     /* of each column; NULL if each has its own */
 
     /* `residuals` are those at `point`, if `is_known`. That holds within one public call at most, as the caller's data
      * may change between calls. */
@@ -48,6 +46,9 @@ corrie_status corrie_callbacks_residuals(corrie_problem *problem, void *residual
 /* Begins a public call: refuses a problem that has no callbacks or is inside one, and forgets the known residuals. */
 corrie_status corrie_callbacks_begin(corrie_problem *problem);
 
+/* Within a call, makes the residuals at the values the known ones. */
+corrie_status corrie_callbacks_visit_values(corrie_problem *problem);
+
 /* As corrie_callbacks_begin(), and then makes the residuals at the values the known ones. */
 corrie_status corrie_callbacks_start_at_values(corrie_problem *problem);
 
@@ -64,28 +65,6 @@ corrie_status corrie_callbacks_jacobian(corrie_problem *problem, corrie_differen
 /* As corrie_evaluate(). Only a Jacobian needs `differences` and `rows`, which has the shape of `pattern`. */
 corrie_status corrie_callbacks_evaluate(corrie_problem *problem, corrie_evaluation_kind kind, corrie_tally *tally,
                                         corrie_differences differences, const corrie_rows *rows);
-
-/* What became of the last differences. */
-typedef enum corrie_sight {
-    CORRIE_SEES_ENOUGH, /* or the problem takes none */
-    CORRIE_SEES_MORE,   /* with wider steps, which the rest of the solve takes */
-    CORRIE_SEES_NOTHING /* no step, however wide, changes any residual */
-} corrie_sight;
-
-/* For a solve that seems to have converged at the values. It calls back only if some step was lost in the residuals'
- * rounding. Waits. */
-corrie_status corrie_callbacks_widen_steps(corrie_problem *problem, corrie_sight *sight);
-
-/* After CORRIE_SEES_NOTHING, with the norm of the function's values. The function counts as flat, unless their rounding
- * would hide a slope of 1 even from the widest step: that is CORRIE_STALLED. */
-corrie_status corrie_callbacks_check_flat(const corrie_problem *problem, double norm);
-
-/* Whether the usual step would have shown a slope of 1 in values of that norm. Its zeros then stand if wider steps lead
- * nowhere. */
-bool corrie_callbacks_are_zeros_credible(const corrie_problem *problem, double norm);
-
-/* Ends a solve's wider steps. Accepts a problem without callbacks. */
-void corrie_callbacks_reset_steps(corrie_problem *problem);
 
 /* As corrie_evaluator_explain(). */
 corrie_status corrie_callbacks_explain(corrie_problem *problem, corrie_status status);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "core/array.h"
-#include "core/rounding.h"
 #include "problem/callbacks.h"
 #include "problem/change.h"
 #include "problem/differences.h"
@@ -97,6 +96,10 @@ static corrie_status visit(corrie_problem *problem, const void *x, bool may_be_k
     return CORRIE_OK;
 }
 
+corrie_status corrie_callbacks_visit_values(corrie_problem *problem) {
+    return visit(problem, problem->variables[0].values, true);
+}
+
 corrie_status corrie_callbacks_start_at_values(corrie_problem *problem) {
     CORRIE_TRY(corrie_callbacks_begin(problem));
     return visit(problem, problem->variables[0].values, false);
@@ -154,49 +157,6 @@ corrie_status corrie_callbacks_evaluate(corrie_problem *problem, corrie_evaluati
     corrie_sum_rows(
         context, &(corrie_row_sums){CORRIE_PIECE_SUMS, pieces, sums, .pieces = {state->pattern.count, state->costs}});
     return CORRIE_OK;
-}
-
-static corrie_status widen_steps(corrie_problem *problem, corrie_arena *scratch, corrie_sight *sight) {
-    bool *is_lost = NULL, are_all_lost = false;
-    CORRIE_TRY(corrie_find_lost_steps(problem, scratch, &is_lost, &are_all_lost));
-    if (!is_lost)
-        return CORRIE_OK;
-    bool has_widened = false;
-    CORRIE_TRY(visit(problem, problem->variables[0].values, true));
-    CORRIE_TRY(corrie_widen_lost_steps(problem, scratch, is_lost, &has_widened));
-    if (has_widened || are_all_lost)
-        *sight = has_widened ? CORRIE_SEES_MORE : CORRIE_SEES_NOTHING;
-    return CORRIE_OK;
-}
-
-corrie_status corrie_callbacks_widen_steps(corrie_problem *problem, corrie_sight *sight) {
-    *sight = CORRIE_SEES_ENOUGH;
-    if (!problem->callbacks || problem->callbacks->given.jacobian || !problem->callbacks->effects)
-        return CORRIE_OK;
-    corrie_arena scratch = {.context = problem->context};
-    const corrie_status status = widen_steps(problem, &scratch, sight);
-    corrie_arena_release(&scratch);
-    return status;
-}
-
-corrie_status corrie_callbacks_check_flat(const corrie_problem *problem, double norm) {
-    if (corrie_epsilon(problem->precision == CORRIE_SINGLE) * norm <= problem->callbacks->given.typical_size)
-        return CORRIE_OK;
-    return CORRIE_FAIL(
-        problem->context, CORRIE_STALLED,
-        "the finite differences are all 0 even with a `relative_step` of 1, but values of size %.3g may lose "
-        "such steps in their rounding: raise `typical_size`, start nearer, or give the derivatives",
-        norm);
-}
-
-bool corrie_callbacks_are_zeros_credible(const corrie_problem *problem, double norm) {
-    return sqrt(corrie_epsilon(problem->precision == CORRIE_SINGLE)) * norm <= problem->callbacks->given.typical_size;
-}
-
-void corrie_callbacks_reset_steps(corrie_problem *problem) {
-    const corrie_callback_state *state = problem->callbacks;
-    if (state && state->is_widened)
-        memset(state->is_widened, 0, (size_t)state->colour_count * sizeof *state->is_widened);
 }
 
 corrie_status corrie_callbacks_explain(corrie_problem *problem, corrie_status status) {

@@ -15,13 +15,8 @@ corrie_status corrie_probe_evaluate(corrie_problem *problem, const corrie_probe 
 /* Sets all entries, colour after colour. Those of fixed columns are 0. */
 corrie_status corrie_probe_all(corrie_problem *problem, corrie_probe probe, const corrie_rows *rows);
 
-/* A step is lost if it moved variables and changed no residual by more than its rounding. *is_lost gets a host flag for
- * each colour whose usual step was lost in the last differences, or stays NULL if there is none. */
-corrie_status corrie_find_lost_steps(corrie_problem *problem, corrie_arena *scratch, bool **is_lost,
-                                     bool *are_all_lost);
-
-/* Marks as widened those of these colours for which a longer step is not lost. */
-corrie_status corrie_widen_lost_steps(corrie_problem *problem, corrie_arena *scratch, const bool *is_lost,
-                                      bool *has_widened);
+/* For a fit whose gradient is 0 at the start. CORRIE_STALLED if its differences are all 0 and a slope of 1 would have
+ * been lost in the residuals' rounding too. Accepts any problem. Waits. */
+corrie_status corrie_check_lost_steps(corrie_problem *problem);
 
 #endif

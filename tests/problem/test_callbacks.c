@@ -250,88 +250,6 @@ static void the_shape_cannot_change(void **state) {
     test_sums_free(sums);
 }
 
-typedef struct line_fit {
-    double size, use; /* of the data; and the factor of the variables */
-    int calls;
-} line_fit;
-
-static int misfit_of_line(void *data, const corrie_array *x, const corrie_array *result, void *stream) {
-    (void)stream;
-    line_fit *line = data;
-    const double *p = x->data;
-    for (int t = 0; t < result->rows; t++)
-        ((double *)result->data)[t] = line->use * (p[0] + p[1] * t) - line->size * (2 + t / 8.0);
-    line->calls++;
-    return CORRIE_CALLBACK_GO_ON;
-}
-
-static corrie_status open_line(corrie_context *context, line_fit *line, bool is_central, corrie_problem **problem) {
-    corrie_callbacks callbacks;
-    corrie_callbacks_init(&callbacks, sizeof callbacks);
-    callbacks.variable_count = 2;
-    callbacks.residual_count = 20;
-    callbacks.residuals = misfit_of_line;
-    callbacks.data = line;
-    callbacks.differences = is_central ? CORRIE_CENTRAL_DIFFERENCES : CORRIE_FORWARD_DIFFERENCES;
-    return corrie_problem_create_from_callbacks(context, &callbacks, CORRIE_DOUBLE, problem);
-}
-
-/* Solves twice from x = 1, which must take as many calls each time. */
-static corrie_status fit_line(corrie_context *context, line_fit line, int form, double *x) {
-    corrie_problem *problem = NULL;
-    assert_ok(context, open_line(context, &line, form & 1, &problem));
-    const corrie_array values = corrie_host_array(x, CORRIE_FLOAT64, 2, 1);
-    corrie_status status = CORRIE_OK;
-    int calls[2];
-    for (int k = 0; k < 2; k++) {
-        x[0] = x[1] = 1;
-        line.calls = 0;
-        assert_ok(context, corrie_problem_set_variables(problem, "x", &values));
-        status = form & 2 ? corrie_minimize(problem, NULL, NULL) : corrie_fit(problem, NULL, NULL);
-        calls[k] = line.calls;
-    }
-    assert_int_equal(calls[0], calls[1]);
-    assert_ok(context, corrie_problem_get_variables(problem, "x", &values));
-    corrie_problem_destroy(problem);
-    return status;
-}
-
-static void steps_that_are_lost_in_rounding_are_lengthened(void **state) {
-    double x[2];
-    for (int form = 0; form < 3; form++) {
-        const double size = form & 1 ? 1e14 : 1e12;
-        const corrie_status status = fit_line(*state, (line_fit){size, 1, 0}, form, x);
-        assert_true(status == CORRIE_OK || (form & 2 && status == CORRIE_STALLED));
-        assert_near(x[0] / size, 2, 1e-6);
-        assert_near(x[1] / size, 0.125, 1e-6);
-    }
-}
-
-static void differences_that_stay_zero_are_flat_unless_rounding_hides_them(void **state) {
-    double x[2];
-    for (int form = 0; form < 4; form++) {
-        assert_ok(*state, fit_line(*state, (line_fit){5, 0, 0}, form, x));
-        assert_true(x[0] == 1 && x[1] == 1);
-        assert_fails(*state, fit_line(*state, (line_fit){1e20, 1, 0}, form, x), CORRIE_STALLED, "typical_size");
-    }
-}
-
-static corrie_status fit_with_longer_steps(corrie_context *context) {
-    line_fit line = {1e12, 1, 0};
-    corrie_problem *problem = NULL;
-    corrie_status status = open_line(context, &line, false, &problem);
-    if (status == CORRIE_OK)
-        status = corrie_fit(problem, NULL, NULL);
-    corrie_problem_destroy(problem);
-    return status;
-}
-
-static void each_allocation_for_longer_steps_may_fail(void **state) {
-    if (test_is_quick())
-        skip();
-    test_fail_each_allocation(*state, fit_with_longer_steps);
-}
-
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(differences_are_right_at_zero_and_near_it),
     cmocka_unit_test(a_band_takes_as_many_evaluations_as_it_is_wide),
@@ -342,9 +260,6 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(weights_and_a_loss_reach_the_cost_but_not_the_residuals),
     cmocka_unit_test(bad_callbacks_are_refused),
     cmocka_unit_test(the_shape_cannot_change),
-    cmocka_unit_test(steps_that_are_lost_in_rounding_are_lengthened),
-    cmocka_unit_test(differences_that_stay_zero_are_flat_unless_rounding_hides_them),
-    cmocka_unit_test(each_allocation_for_longer_steps_may_fail),
 };
 
 const test_suite suite_callbacks = {TEST_SUITE(tests)};

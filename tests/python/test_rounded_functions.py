@@ -77,19 +77,32 @@ def test_float32_in_each_array_library(library):
 def test_float32_in_double_precision_reaches_the_minimum(device):
     assert_allclose(corrie.least_squares(misfit, [1.0, 1], precision="double", device=device).x, BEST, rtol=1e-3)
     assert_allclose(corrie.minimize(cost, [1.0, 1], precision="double", device=device).x, BEST, rtol=1e-3)
-    assert_allclose(corrie.least_squares(lambda p: misfit(p).tolist(), [1.0, 1], device=device).x, BEST, rtol=1e-3)
 
 
-def test_huge_values(device):
+def test_large_variables_and_a_jacobian_keep_their_digits(device):
+    t = np.linspace(0, 1, 20)
+
+    def line(p):
+        return (p[0] - 1.7e9 + (p[1] - 3) * t - 5).astype(np.float32)
+
+    for jac in ("2-point", lambda p: np.column_stack([t**0, t])):
+        assert_allclose(corrie.least_squares(line, [1.7e9, 0], jac, device=device).x - [1.7e9, 0], [5, 3], rtol=1e-4)
+    result = corrie.minimize(lambda p: (np.float32((p[0] - 0.1) ** 2), 2 * (p - 0.1)), [1.0], jac=True, device=device)
+    assert_allclose(result.x, 0.1, rtol=1e-12)
+
+
+def test_steps_that_huge_residuals_lose_are_no_success(device):
     t = np.arange(50.0)
-    result = corrie.least_squares(lambda p: p[0] + p[1] * t - (2e12 + 1e11 * t), [1.0, 1], device=device)
-    assert result.success
-    assert_allclose(result.x, [2e12, 1e11])
-    result = corrie.least_squares(lambda p: [p[0] - 1, p[0] - 2, p[1] - 1e12], [0.0, 1], device=device)
-    assert_allclose(result.x, [1.5, 1e12])
-    for pattern in (None, np.eye(3)):
-        assert_allclose(corrie.root(lambda x: x - 1e12, np.ones(3), jac_sparsity=pattern, device=device).x, 1e12)
-    assert_allclose(corrie.minimize(lambda x: ((x - 1e12) ** 2).sum(), [1.0, 1], device=device).x, 1e12)
+
+    def line(p):
+        return p[0] + p[1] * t - (2e12 + 1e11 * t)
+
+    result = corrie.least_squares(line, [1.0, 1], device=device)
+    assert not result.success
+    assert "typical_size" in result.message
+    assert_allclose(corrie.least_squares(line, [1.0, 1], typical_size=1e12, device=device).x, [2e12, 1e11])
+    on_bound = corrie.least_squares(lambda p: 1e12 * (p - 2), [1.0], bounds=(0, 1), device=device)
+    assert on_bound.success
 
 
 @pytest.mark.parametrize(
