@@ -118,6 +118,7 @@ void corrie_system_forget_scales(corrie_system *system) {
 corrie_status corrie_system_fall_back(corrie_system *system, const corrie_fit_options *options) {
     corrie_fit_options damped = *options;
     damped.linear_solver = CORRIE_LINEAR_AUTO;
+    corrie_system_forget_scales(system); /* they may make a far bound seem reached */
     return system->steps->begin(system, &damped);
 }
 
