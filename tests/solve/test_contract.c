@@ -94,7 +94,7 @@ static void a_solution_must_fit_a_narrower_array(void **state) {
     assert_ok(*state, test_entries_to_matrix(*state, &a, NULL, &matrix));
     assert_ok(*state, corrie_solver_create(matrix, NULL, &solver));
     double b[2] = {1, 0};
-    float x[2];
+    float x[2] = {-1, -1};
     const corrie_array in = corrie_host_array(b, CORRIE_FLOAT64, 2, 1),
                        out = corrie_host_array(x, CORRIE_FLOAT32, 2, 1);
     assert_ok(*state, corrie_solver_solve(solver, &in, &out, NULL));
